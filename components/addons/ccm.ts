@@ -1,0 +1,132 @@
+import { Secret } from "@pulumi/kubernetes/core/v1/secret";
+import { Release } from "@pulumi/kubernetes/helm/v3/release";
+import type { Provider } from "@pulumi/kubernetes/provider";
+import * as pulumi from "@pulumi/pulumi";
+import { inheritedCredentials } from "../cloud/credentials";
+import { refuseInputs, refusing } from "../host/refusal";
+import { planCcmAlone } from "../plan/ccm";
+import {
+  type AddressOwner,
+  type CcmFacts,
+  ccmValues,
+  checkCcmValues,
+  DEFAULT_CCM_SECRET,
+} from "../plan/ccm-values";
+import { sha256 } from "../plan/values";
+
+/** What `ccm` in a cluster's spec and the component on its own have in common. */
+export interface CcmOptions {
+  /** Of the chart. Default: 1.35.0. */
+  version?: string;
+  /** A Helm repository with the chart. Default: Hetzner's. */
+  repository?: string;
+  /** Whether a Service of type LoadBalancer gets one from Hetzner. Default: true. */
+  manageLoadBalancers?: boolean;
+  /** Merged into the chart's values. One that contradicts the plan is refused. */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Pulumi's analyser takes no `unknown`
+  values?: Record<string, any>;
+  /** A Cloud API token of the servers' project. Default: the one that the hcloud provider uses. */
+  token?: pulumi.Input<string>;
+  /** Instead of a token: the name of a Secret in kube-system that has one under the key `token`. */
+  existingSecret?: pulumi.Input<string>;
+}
+
+export interface RobotCredentials {
+  user: pulumi.Input<string>;
+  password: pulumi.Input<string>;
+}
+
+export interface HetznerCcmArgs extends CcmOptions {
+  /** Default: the Kubernetes provider in the resource options, or Pulumi's default one. */
+  provider?: Provider;
+  /**
+   * `hcloud` (the default): the CCM initialises Nodes, so their kubelets must name addresses that Hetzner knows.
+   * `k3s`: something else does, as on a mesh, and the kubelets name their provider IDs.
+   */
+  addressOwner?: AddressOwner;
+  /** Default: `["ipv4"]`. */
+  ipFamilies?: string[];
+  /** The Hetzner Network that holds the nodes' addresses. */
+  networkId?: pulumi.Input<string>;
+  /** Of the Robot web service. Give them if any node is a Robot server. */
+  robot?: RobotCredentials;
+  /** Labels of the Nodes that it may run on. Default: any. */
+  nodeSelector?: Record<string, string>;
+  /** Taints that it tolerates besides the chart's own, each as `key=value:Effect`. */
+  tolerations?: string[];
+  /** A resource whose deletion takes the cluster with it, and so makes it needless to uninstall anything. */
+  deletedWith?: pulumi.Resource;
+}
+
+const CHART = "hcloud-cloud-controller-manager";
+const NAMESPACE = "kube-system";
+
+/** Hetzner's cloud controller manager: its Secret and its chart. */
+export class HetznerCcm extends pulumi.ComponentResource {
+  /** Done when the CCM is running. */
+  readonly release: Release;
+
+  constructor(name: string, args: HetznerCcmArgs, opts?: pulumi.ComponentResourceOptions) {
+    const { provider, deletedWith, ...settings } = args;
+    const plan = refusing(() => planCcmAlone(settings));
+    super("hetzner-k3s:index:HetznerCcm", name, {}, opts);
+    const inCluster = { parent: this, provider, deletedWith };
+    const inherited = inheritedCredentials(this);
+
+    const data =
+      args.existingSecret === undefined ? secretData(args.token ?? inherited.token, args.robot) : undefined;
+    const secret =
+      data &&
+      new Secret(
+        `${name}-credentials`,
+        { metadata: { name: DEFAULT_CCM_SECRET, namespace: NAMESPACE }, stringData: data },
+        { ...inCluster, deleteBeforeReplace: true },
+      );
+    const facts = pulumi
+      .output({
+        secretName: args.existingSecret ?? DEFAULT_CCM_SECRET,
+        networkId: args.networkId,
+        endpoint: inherited.endpoint,
+        credentialsDigest:
+          data && pulumi.unsecret(data.apply((known) => sha256(JSON.stringify(known)).slice(0, 16))),
+      })
+      .apply((known): CcmFacts => ({ ...plan.facts, ...known }));
+
+    this.release = new Release(
+      name,
+      {
+        name: CHART,
+        namespace: NAMESPACE,
+        chart: CHART,
+        version: plan.version,
+        repositoryOpts: { repo: plan.repository },
+        values: pulumi.all([facts, pulumi.output(plan.values)]).apply(([known, values]) => {
+          refuseInputs(checkCcmValues(known, values, ["values"]));
+          return ccmValues(known, values);
+        }),
+      },
+      { ...inCluster, dependsOn: secret && [secret] },
+    );
+    this.registerOutputs({});
+  }
+}
+
+function secretData(
+  token: pulumi.Input<string | undefined>,
+  robot: RobotCredentials | undefined,
+): pulumi.Output<Record<string, string>> {
+  return pulumi.secret({ token, robot }).apply((known): Record<string, string> => {
+    const text = known.token?.trim() ?? "";
+    // The CCM exits over any other length.
+    const cause =
+      text === ""
+        ? "no Hetzner Cloud token is set"
+        : `a Hetzner Cloud token has 64 characters, and this has ${text.length}`;
+    const remedy = "Set HCLOUD_TOKEN or hcloud:token, or give the CCM a token or an existingSecret";
+    refuseInputs(text.length === 64 ? [] : [{ path: ["token"], cause, remedy }]);
+    return {
+      token: text,
+      ...(known.robot && { "robot-user": known.robot.user, "robot-password": known.robot.password }),
+    };
+  });
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { planCommand } from "./plan-command";
+import { FileError } from "./spec-file";
+
+const BAD_INPUT = 2;
+
+const program = new Command("pulumi-hetzner-k3s")
+  .description("k3s clusters on Hetzner")
+  .exitOverride()
+  .showHelpAfterError();
+
+program
+  .command("plan")
+  .description("print the nodes and addresses of a spec; needs no token and no network")
+  .argument("<file>", "the spec, as YAML or JSON")
+  .option("--json", "print the whole plan, with each node's k3s config and the CCM's values")
+  .option(
+    "--name <name>",
+    "the cluster's name if the spec has none; a stack uses <resource>-<stack>",
+    "cluster",
+  )
+  .action(planCommand);
+
+// A reader such as `head` may leave before a long plan ends.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof FileError) console.error(error.message);
+  else if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : BAD_INPUT;
+});

@@ -1,0 +1,32 @@
+import * as pulumi from "@pulumi/pulumi";
+import { stringify } from "yaml";
+import type { Host } from "../host/host";
+import type { KeyPair } from "../host/keys";
+import { createStep, resultOf } from "../host/step";
+
+/** Pods can read a server's user data, so it holds nothing but a host key that first contact makes worthless. */
+export function userData(key: KeyPair): string {
+  const config = {
+    ssh_deletekeys: true,
+    ssh_keys: { ecdsa_private: key.privateKey, ecdsa_public: key.publicKey },
+    ssh_pwauth: false,
+  };
+  return `#cloud-config\n${stringify(config, { lineWidth: 0 })}`;
+}
+
+/** Takes a host that is pinned to the key in its user data, and returns it pinned to its own. */
+export function firstContact(
+  name: string,
+  args: { node: string; host: Host; patienceSeconds: number },
+  opts: pulumi.CustomResourceOptions,
+): Host {
+  const step = createStep(
+    name,
+    { ...args, files: ["cloud/first-contact.sh"], once: {} },
+    // It can never run twice on one server, since the next step deletes the key that it is pinned to.
+    pulumi.mergeOptions(opts, {
+      ignoreChanges: ["connection", "update", "stdin", "logging", "addPreviousOutputInEnv"],
+    }),
+  );
+  return { ...args.host, hostKey: resultOf<{ hostKey: string }>(step).apply(({ hostKey }) => hostKey) };
+}

@@ -1,0 +1,128 @@
+import * as hcloud from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import type { Bastion, Host } from "../host/host";
+import { deriveFirstContactKey } from "../host/keys";
+import { passed } from "../host/ordering";
+import { refuseInputs } from "../host/refusal";
+import { checkHostName, DEFAULT_IMAGE, placementGroupOf } from "../plan/pools";
+import { checkCatalogue } from "./catalogue";
+import { firstContact, userData } from "./first-contact";
+
+export interface CloudPoolArgs {
+  /** The servers are named `<namePrefix>-<number>`. To change their type or location, make a pool with another prefix. */
+  namePrefix: string;
+  /** One number, from 1, for each server. */
+  numbers: number[];
+  serverType: string;
+  location: string;
+  /** A Debian or Ubuntu image for new servers. Default: debian-12. */
+  image?: string;
+  /** Hetzner labels for the servers and placement groups. */
+  labels?: Record<string, string>;
+  /** They apply before the first boot. */
+  firewallIds: pulumi.Input<pulumi.Input<string>[]>;
+  /** A key in the Hetzner project, which new servers accept for root. */
+  sshKeyId: pulumi.Input<string>;
+  /** The private half of that key. */
+  privateKey: pulumi.Input<string>;
+  /** Random text from which each server's key for first contact is derived. */
+  secret: pulumi.Input<string>;
+  bastion?: Bastion;
+  /** Whether new servers are put on different machines, ten at a time. Default: true. */
+  spread?: boolean;
+  /** A placement group to use instead of the pool's own. */
+  placementGroupId?: pulumi.Input<string>;
+  /** Whether `pulumi up --replace` may delete a server first, which its fixed name calls for. Default: true. */
+  replaceable?: boolean;
+  /** About how long a new server may take to answer on SSH. Default: 300. */
+  connectSeconds?: number;
+  /** Whether to check the server type and image with Hetzner during a preview. Default: true. */
+  checkCatalogue?: boolean;
+}
+
+const PREFIX_LABEL = "hetzner-k3s/servers";
+
+/** Cloud servers of one kind, each ready for further steps and pinned to its own host key. */
+export class CloudPool extends pulumi.ComponentResource {
+  /** By server name. A host's ID is the server's, and its address the public IPv4 one. */
+  readonly hosts: Record<string, Host> = {};
+  /** By server name. */
+  readonly servers: Record<string, hcloud.Server> = {};
+
+  constructor(name: string, args: CloudPoolArgs, opts?: pulumi.ComponentResourceOptions) {
+    const serverName = (number: number): string => `${args.namePrefix}-${number}`;
+    refuseInputs(checkHostName(serverName(Math.max(1, ...args.numbers)), ["namePrefix"]));
+    super("hetzner-k3s:index:CloudPool", name, {}, opts);
+
+    const image = args.image ?? DEFAULT_IMAGE;
+    const labels = { ...args.labels, [PREFIX_LABEL]: args.namePrefix };
+    const order = { ...args, path: [], image, serverNames: args.numbers.map(serverName) };
+    const selector = `${PREFIX_LABEL}=${args.namePrefix}`;
+    const dependsOn =
+      args.checkCatalogue === false ? [] : passed(checkCatalogue({ orders: [order], selector }, this));
+    const groups = createPlacementGroups(name, args, labels, { parent: this, dependsOn });
+
+    for (const number of args.numbers) {
+      const node = serverName(number);
+      const key = pulumi.secret(args.secret).apply((secret) => deriveFirstContactKey(secret, node));
+      const group = args.placementGroupId ?? groups.get(placementGroupOf(number))?.id;
+      const server = new hcloud.Server(
+        `${name}-${number}`,
+        {
+          name: node,
+          serverType: args.serverType,
+          location: args.location,
+          image,
+          labels,
+          firewallIds: pulumi.output(args.firewallIds).apply((ids) => ids.map(Number)),
+          placementGroupId: group === undefined ? undefined : pulumi.output(group).apply(Number),
+          sshKeys: [args.sshKeyId],
+          userData: key.apply(userData),
+        },
+        {
+          parent: this,
+          dependsOn,
+          // A change to any of these would replace the server, or power it off.
+          ignoreChanges: ["serverType", "location", "image", "sshKeys", "userData", "placementGroupId"],
+          deleteBeforeReplace: args.replaceable ?? true,
+          additionalSecretOutputs: ["userData"],
+        },
+      );
+      const host = {
+        id: server.id,
+        address: server.ipv4Address,
+        privateKey: args.privateKey,
+        hostKey: key.publicKey,
+        bastion: args.bastion,
+      };
+      const patienceSeconds = args.connectSeconds ?? 300;
+      this.servers[node] = server;
+      this.hosts[node] = firstContact(
+        `${name}-${number}-contact`,
+        { node, host, patienceSeconds },
+        { parent: this },
+      );
+    }
+    this.registerOutputs({});
+  }
+}
+
+function createPlacementGroups(
+  name: string,
+  args: CloudPoolArgs,
+  labels: Record<string, string>,
+  opts: pulumi.CustomResourceOptions,
+): Map<number, hcloud.PlacementGroup> {
+  const wanted =
+    args.spread === false || args.placementGroupId !== undefined ? [] : args.numbers.map(placementGroupOf);
+  return new Map(
+    [...new Set(wanted)].map((index) => [
+      index,
+      new hcloud.PlacementGroup(
+        `${name}-spread-${index}`,
+        { name: `${args.namePrefix}-spread-${index}`, type: "spread", labels },
+        opts,
+      ),
+    ]),
+  );
+}

@@ -1,0 +1,63 @@
+/** What a cluster is given at creation and keeps for life: its secret, and its fixed settings. */
+import * as pulumi from "@pulumi/pulumi";
+import * as random from "@pulumi/random";
+import { deriveToken } from "./host/keys";
+import { refuseInputs } from "./host/refusal";
+import { checkFixedSettings, fixedSettings } from "./plan/fixed-settings";
+import type { Plan } from "./plan/plan";
+import { sha256 } from "./plan/values";
+
+const SHORTEST_SECRET = 32;
+
+export function createSecret(
+  name: string,
+  given: pulumi.Input<string> | undefined,
+  parent: pulumi.Resource,
+): pulumi.Output<string> {
+  const secret =
+    given ??
+    new random.RandomBytes(`${name}-secret`, { length: 32 }, { parent, ignoreChanges: ["*"] }).base64;
+  return pulumi.secret(secret).apply((text) => {
+    // A secret that was piped in from a file or a command ends in a line break.
+    const trimmed = text.trim();
+    const problem = {
+      path: ["secret"],
+      cause: `it has ${trimmed.length} characters, and needs at least ${SHORTEST_SECRET}`,
+      remedy: "Make one with `openssl rand -base64 32`, or leave it out",
+    };
+    refuseInputs(trimmed.length < SHORTEST_SECRET ? [problem] : []);
+    return trimmed;
+  });
+}
+
+/**
+ * Fails if a setting differs from the one that the cluster was created with. A resource whose
+ * changes are ignored keeps its first inputs, and hands them back in every later preview.
+ */
+export function checkUnchanged(
+  name: string,
+  plan: Plan,
+  secret: pulumi.Output<string>,
+  parent: pulumi.Resource,
+): pulumi.Output<void> {
+  const fingerprint = pulumi.unsecret(
+    secret.apply((text) => sha256(deriveToken(text, "server")).slice(0, 16)),
+  );
+  const record = new random.RandomId(
+    `${name}-created-with`,
+    { byteLength: 8, keepers: { ...fixedSettings(plan), secret: fingerprint } },
+    { parent, ignoreChanges: ["*"] },
+  );
+  const settings = record.keepers.apply((atCreation) =>
+    refuseInputs(checkFixedSettings(plan, atCreation ?? {})),
+  );
+  const problem = {
+    path: ["secret"],
+    cause:
+      "the cluster was created with another secret, and its nodes accept only the keys derived from that",
+    remedy: "Put the setting back as it was",
+  };
+  return pulumi.all([record.keepers, fingerprint, settings]).apply(([atCreation, now]) => {
+    refuseInputs((atCreation?.secret ?? now) === now ? [] : [problem]);
+  });
+}

@@ -1,0 +1,29 @@
+import { readFileSync } from "node:fs";
+import path from "node:path";
+import { gzipSync } from "fflate";
+import { createTar } from "nanotar";
+
+const ROOT = path.join(__dirname, "..");
+
+/** A file that runs on hosts, by its path below components/. A checkout on Windows may have changed its line ends. */
+export function readHostFile(name: string): string {
+  return readFileSync(path.join(ROOT, name), "utf8").replaceAll("\r\n", "\n");
+}
+
+const bundles = new Map<string, string>();
+
+/**
+ * The files as one line of text. Pulumi stores a step's input twice for every node, hence the
+ * compression; it is done in JavaScript, since zlib's output differs between machines.
+ */
+export function bundle(names: readonly string[]): string {
+  const key = names.join(" ");
+  let packed = bundles.get(key);
+  if (packed === undefined) {
+    const files = names.map((name) => ({ name, data: readHostFile(name) }));
+    const archive = createTar(files, { attrs: { mode: "755", uid: 0, gid: 0, mtime: 0 } });
+    packed = Buffer.from(gzipSync(archive, { level: 9, mtime: 0 })).toString("base64");
+    bundles.set(key, packed);
+  }
+  return packed;
+}

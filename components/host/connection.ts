@@ -1,0 +1,52 @@
+import type * as command from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import sshpk from "sshpk";
+import type { Bastion, Host } from "./host";
+
+/** The provider takes a missing host key as leave to trust any host, so nothing but a real key gets through. */
+function pinned(hostKey: pulumi.Input<string>, owner: string): pulumi.Output<string> {
+  return pulumi.output(hostKey).apply((text: string | undefined) => {
+    const key = (text ?? "").trim().split(/\s+/).slice(0, 2).join(" ");
+    try {
+      sshpk.parseKey(key, "ssh");
+      return key;
+    } catch {
+      throw new pulumi.RunError(
+        `${owner}: hostKey is not an SSH public key. Give the line in the host's /etc/ssh/ssh_host_ed25519_key.pub, not a fingerprint.`,
+      );
+    }
+  });
+}
+
+/** The provider waits up to 5 s between attempts, after some shorter waits. */
+function attempts(patienceSeconds: number): number {
+  return 8 + Math.ceil(patienceSeconds / 5);
+}
+
+function hop(
+  target: Bastion,
+  owner: string,
+  patienceSeconds: number,
+): command.types.input.remote.ProxyConnectionArgs {
+  return {
+    host: target.address,
+    port: target.port ?? 22,
+    user: target.user ?? "root",
+    privateKey: target.privateKey,
+    hostKey: pinned(target.hostKey, owner),
+    dialErrorLimit: attempts(patienceSeconds),
+    perDialTimeout: 10,
+  };
+}
+
+/** Enough for a host that is running; sshd may be reloading. */
+const USUAL_PATIENCE_SECONDS = 5;
+
+export function connectionTo(
+  host: Host,
+  node: string,
+  patienceSeconds: number = USUAL_PATIENCE_SECONDS,
+): command.types.input.remote.ConnectionArgs {
+  const proxy = host.bastion && hop(host.bastion, `The bastion of ${node}`, USUAL_PATIENCE_SECONDS);
+  return { ...hop(host, node, patienceSeconds), proxy };
+}

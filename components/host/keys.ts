@@ -1,0 +1,64 @@
+/** Everything that is derived from a cluster's one secret. Live clusters hold the results, so none of it can change. */
+import { createECDH, createPrivateKey, hkdfSync } from "node:crypto";
+import sshpk from "sshpk";
+
+export interface KeyPair {
+  privateKey: string;
+  /** As in authorized_keys. */
+  publicKey: string;
+}
+
+function derive(secret: string, purpose: string): Buffer {
+  return Buffer.from(hkdfSync("sha256", secret, "pulumi-hetzner-k3s", purpose, 32));
+}
+
+/** Hexadecimal, so that k3s never mistakes it for a bootstrap token. */
+export function deriveToken(secret: string, purpose: "server" | "agent"): string {
+  return derive(secret, `k3s ${purpose} token`).toString("hex");
+}
+
+function publicLine(pem: string): string {
+  const key = sshpk.parsePrivateKey(pem, "pem").toPublic();
+  key.comment = "";
+  return key.toString("ssh").trim();
+}
+
+/** What precedes the 32 bytes of an Ed25519 key in PKCS #8 (RFC 8410). */
+const ED25519_PKCS8 = Buffer.from("302e020100300506032b657004220420", "hex");
+
+function ed25519Pem(secret: string): string {
+  const der = Buffer.concat([ED25519_PKCS8, derive(secret, "ssh client key")]);
+  return createPrivateKey({ key: der, format: "der", type: "pkcs8" })
+    .export({ format: "pem", type: "pkcs8" })
+    .toString();
+}
+
+/** The deployer's key, in the OpenSSH format, which is the only one that `ssh` reads for Ed25519. */
+export function deriveClientKey(secret: string): KeyPair {
+  const pem = ed25519Pem(secret);
+  const key = sshpk.parsePrivateKey(pem, "pem");
+  key.comment = "";
+  const [header, ...rest] = key.toString("openssh").trim().split("\n");
+  const footer = rest.pop();
+  // The format holds a random number twice, to detect a wrong passphrase. It would change the key at every run.
+  const body = Buffer.from(rest.join(""), "base64");
+  const publicBlob = key.toPublic().toBuffer("rfc4253");
+  const check = body.indexOf(publicBlob) + publicBlob.length + 4;
+  body.fill(0, check, check + 8);
+  const lines = body.toString("base64").match(/.{1,70}/g) ?? [];
+  return { privateKey: [header, ...lines, footer, ""].join("\n"), publicKey: publicLine(pem) };
+}
+
+/** A server's host key for first contact alone. It is ECDSA, so that the server's own Ed25519 key stands beside it. */
+export function deriveFirstContactKey(secret: string, serverName: string): KeyPair {
+  const scalar = derive(secret, `first contact ${serverName}`);
+  const curve = createECDH("prime256v1");
+  curve.setPrivateKey(scalar);
+  const point = curve.getPublicKey();
+  const [d, x, y] = [scalar, point.subarray(1, 33), point.subarray(33)].map((part) =>
+    part.toString("base64url"),
+  );
+  const key = createPrivateKey({ key: { kty: "EC", crv: "P-256", d, x, y }, format: "jwk" });
+  const privateKey = key.export({ format: "pem", type: "sec1" }).toString();
+  return { privateKey, publicKey: publicLine(privateKey) };
+}

@@ -1,0 +1,11 @@
+export { type CcmOptions, HetznerCcm, type HetznerCcmArgs, type RobotCredentials } from "./addons/ccm";
+export { CloudPool, type CloudPoolArgs } from "./cloud/pool";
+export { Cluster, type ClusterNode, type SshAccess } from "./cluster";
+export * from "./cluster-args";
+export type { Bastion, Host, HostSetup } from "./host/host";
+export { type K3sCluster, K3sControlPlane, type K3sControlPlaneArgs } from "./k3s/control-plane";
+export type { K3sChecksums, K3sNode, Timeouts } from "./k3s/types";
+export { K3sWorkers, type K3sWorkersArgs } from "./k3s/workers";
+export { type MeshHost, type MeshMember, WireGuardMesh, type WireGuardMeshArgs } from "./mesh/mesh";
+export { AddressOwner } from "./plan/ccm-values";
+export { Role } from "./plan/pools";

@@ -1,0 +1,180 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Host } from "../host/host";
+import { refusing } from "../host/refusal";
+import { createStep, nonceOf, resultOf, type Step } from "../host/step";
+import { type K3sLayout, planK3s } from "../plan/k3s-cluster";
+import { Role } from "../plan/pools";
+import { apiUrl } from "../plan/ports";
+import { entry, mapValues } from "../plan/values";
+import { type AdminCredentials, formatKubeconfig } from "./kubeconfig";
+import {
+  admitStep,
+  createJoin,
+  describeInstall,
+  type Install,
+  INSTALL_FILES,
+  type Joined,
+  K3S_FILES,
+} from "./node";
+import type { K3sChecksums, K3sNode, Timeouts } from "./types";
+
+export interface K3sControlPlaneArgs {
+  /** Marks the Nodes as this cluster's. It cannot change. */
+  clusterName: string;
+  /** By node name. */
+  nodes: Record<string, K3sNode>;
+  /** Such as `v1.36.5+k3s1`, for workers too. */
+  version: string;
+  /** Serves `<mirror>/<version>/k3s` and the checksums beside it. Default: k3s's releases on GitHub. */
+  mirror?: string;
+  /** Default: the sums that the mirror lists. */
+  sha256?: K3sChecksums;
+  /** Lets a control plane join, and encrypts the cluster's keys in etcd. It cannot change. */
+  token: pulumi.Input<string>;
+  /** Lets a worker join. It cannot change. */
+  agentToken: pulumi.Input<string>;
+  /** The node that founds the cluster and runs the cluster-wide steps. Default: the first by name. */
+  coordinator?: string;
+  /** Default: 10.128.0.0/12. */
+  podCidrs?: string[];
+  /** Default: 10.43.0.0/16. */
+  serviceCidrs?: string[];
+  /** Whether k3s's own ServiceLB runs. Turn it off where a cloud controller manages load balancers. Default: true. */
+  serviceLb?: boolean;
+  /** A DNS name of the API, for its certificate and the kubeconfig. */
+  apiHostname?: string;
+  /** The kubeconfig's `proxy-url`. */
+  proxyUrl?: string;
+  timeouts?: Timeouts;
+}
+
+/** What K3sWorkers needs from the control plane. Its contents are no part of the interface. */
+export interface K3sCluster {
+  layout: K3sLayout;
+  coordinator: Host;
+  agentToken: pulumi.Input<string>;
+  /** Where a node joins, the coordinator first. */
+  servers: pulumi.Output<string>[];
+  joined: Record<string, Joined>;
+  nonces: pulumi.Output<string>[];
+}
+
+/**
+ * Founds a k3s cluster with embedded etcd, once, and joins the other control planes one at a time.
+ * It takes a K3sWorkers, with or without nodes, to activate changes and to retire nodes.
+ */
+export class K3sControlPlane extends pulumi.ComponentResource {
+  /** Secret. It has a context for each control plane. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** For `kubernetes.Provider`, which otherwise takes a new API address for a new cluster. */
+  readonly clusterIdentifier: string;
+  /** For `deletedWith` on what is inside the cluster, so that `destroy` needs no working API. */
+  readonly founding: pulumi.Resource;
+  readonly cluster: K3sCluster;
+
+  constructor(name: string, args: K3sControlPlaneArgs, opts?: pulumi.ComponentResourceOptions) {
+    const layout = refusing(() => planK3s(Object.keys(args.nodes), args));
+    super("hetzner-k3s:index:K3sControlPlane", name, {}, opts);
+    const { nodes } = args;
+    const { coordinator } = layout;
+    const order = [
+      coordinator,
+      ...Object.keys(nodes)
+        .filter((node) => node !== coordinator)
+        .sort(),
+    ];
+    const tokens = { token: args.token, "agent-token": args.agentToken };
+    const installs = mapValues(nodes, (node, member) =>
+      describeInstall(member, Role.ControlPlane, node, layout, tokens),
+    );
+    const urls = mapValues(nodes, (node) =>
+      pulumi.output(node.nodeIps).apply(([address = ""]) => apiUrl(address)),
+    );
+
+    const admits = mapValues(nodes, ({ host }, on) =>
+      createStep(`${name}-admit-on-${on}`, admitStep(on, host, "server", nodes, layout), { parent: this }),
+    );
+    this.founding = createFounding(name, entry(installs, coordinator), admits, urls, this);
+
+    const joined: Record<string, Joined> = {};
+    let previous = [this.founding, ...Object.values(admits)];
+    for (const member of order) {
+      const others = order.filter((other) => other !== member).map((other) => entry(urls, other));
+      joined[member] = createJoin(name, entry(installs, member), others, {
+        parent: this,
+        dependsOn: previous,
+      });
+      previous = [entry(joined, member).step];
+    }
+
+    const host = entry(nodes, coordinator).host;
+    const credentials = createStep(
+      `${name}-kubeconfig`,
+      { node: coordinator, host, files: ["k3s/kubeconfig.sh", ...K3S_FILES], secretOutput: true },
+      { parent: this, dependsOn: [entry(joined, coordinator).step] },
+    );
+    this.kubeconfig = assembleKubeconfig(credentials, nodes, layout);
+    this.clusterIdentifier = `hetzner-k3s/${layout.facts.name}`;
+    const servers = order.map((member) => entry(urls, member));
+    this.cluster = {
+      layout,
+      coordinator: host,
+      agentToken: args.agentToken,
+      servers,
+      joined,
+      nonces: Object.values(admits).map(nonceOf),
+    };
+    this.registerOutputs({});
+  }
+}
+
+function createFounding(
+  name: string,
+  { name: node, node: { host }, settings, input }: Install,
+  admits: Record<string, Step>,
+  urls: Record<string, pulumi.Output<string>>,
+  parent: pulumi.Resource,
+): Step {
+  const others = Object.entries(admits)
+    .filter(([other]) => other !== node)
+    .map(([other, step]) =>
+      resultOf<{ datastore: boolean; founded: boolean }>(step).apply(({ datastore, founded }) => ({
+        name: other,
+        url: entry(urls, other),
+        datastore,
+        founded,
+      })),
+    );
+  return createStep(
+    `${name}-found`,
+    { node, host, files: ["k3s/found.sh", ...INSTALL_FILES], settings: { ...settings, others }, input },
+    // Run again on a blank server, it would found a second cluster.
+    { parent, dependsOn: Object.values(admits), ignoreChanges: ["*"] },
+  );
+}
+
+function assembleKubeconfig(
+  step: Step,
+  nodes: Record<string, K3sNode>,
+  layout: K3sLayout,
+): pulumi.Output<string> {
+  const servers = mapValues(nodes, ({ externalIps = [], host }) =>
+    pulumi
+      .all([pulumi.output(externalIps), pulumi.output(host.address)])
+      .apply(([[external], address]) => external ?? address),
+  );
+  const { facts, coordinator, apiHostname: hostname, proxyUrl } = layout;
+  const text = pulumi
+    .all([resultOf<AdminCredentials>(step), pulumi.output(servers)])
+    .apply(([credentials, known]) =>
+      formatKubeconfig({
+        clusterName: facts.name,
+        credentials,
+        servers: known,
+        coordinator,
+        hostname,
+        proxyUrl,
+      }),
+    );
+  return pulumi.secret(text);
+}

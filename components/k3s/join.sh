@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Stages a node's binary and configuration, and prints their revision. It starts k3s only where none
+# is running; a running node is left to the roll.
+# shellcheck source=../host/lib.sh
+source "${0%/*}/../host/lib.sh"
+# shellcheck source=lib.sh
+source "$HERE/k3s/lib.sh"
+# shellcheck source=service.sh
+source "$HERE/k3s/service.sh"
+# shellcheck source=stage.sh
+source "$HERE/k3s/stage.sh"
+
+pick_server() {
+  local server
+  for server in "${SERVERS[@]}"; do
+    authority_at "$server" >/dev/null || continue
+    enter_by "$(jq -n --arg server "$server" '{server: $server}')"
+    return
+  done
+  return 1
+}
+
+# Without a datastore and a server to join, k3s would start a second, empty cluster.
+choose_entry() {
+  if [[ $ROLE == server ]]; then [[ ! -e $DATASTORE ]] || return 0; else [[ ! -e $K3S_STATE/ran-version ]] || return 0; fi
+  ((${#SERVERS[@]} > 0)) ||
+    fail "this node holds no cluster, and knows of none to join. A cluster is never founded twice:" \
+      "replace this node if others hold the cluster, and otherwise restore it or destroy the stack."
+  wait_for "$TIMEOUT" "a control plane answers at ${SERVERS[*]}" "$(setting '.networkUnit // empty')" pick_server
+}
+
+check_one_cluster() {
+  local own server other
+  own=$(authority_at https://127.0.0.1:6443)
+  for server in "${SERVERS[@]}"; do
+    other=$(authority_at "$server" 2>/dev/null) || continue
+    [[ $other == "$own" ]] ||
+      fail "this control plane and the one at $server hold different clusters. Replace the one that is empty."
+  done
+}
+
+begin_step "$@"
+stage
+TIMEOUT=$(setting .timeout)
+mapfile -t SERVERS < <(once '.servers[]?')
+
+if is_pending && [[ -e $K3S_STATE/ran-version ]] && systemctl is-active --quiet "$UNIT"; then
+  install_unit "$HERE/k3s/activate.service" hetzner-k3s-activate.service
+  systemctl enable --quiet hetzner-k3s-activate
+  systemctl restart hetzner-k3s-activate
+else
+  if is_pending || ! systemctl is-active --quiet "$UNIT"; then
+    choose_entry
+    activate
+  fi
+  await_node "$TIMEOUT"
+  [[ $ROLE != server ]] || check_one_cluster
+fi
+jq -n --arg revision "$REVISION" '{revision: $revision}'

@@ -1,0 +1,24 @@
+# Questions about a Node.
+def name: .metadata.name;
+def holds($type): any(.status.conditions[]?; .type == $type and .status == "True");
+def ready: holds("Ready");
+def ours($cluster): .metadata.labels["hetzner-k3s/cluster"] == $cluster;
+def control_plane: .metadata.labels["node-role.kubernetes.io/control-plane"] != null;
+def note($key): .metadata.annotations[$key];
+def addresses($type): [.status.addresses[]? | select(.type == $type) | .address];
+
+# Each way in which a Node is not yet fit for work.
+def unfit:
+  (select(ready | not)
+    | "it is not Ready (\(first(.status.conditions[]? | select(.type == "Ready") | .message) // "no status yet"))"),
+  (select(any(.spec.taints[]?; .key == "node.cloudprovider.kubernetes.io/uninitialized"))
+    | "no cloud controller has initialised it");
+
+# Each way in which a Node differs from its plan.
+def differences($plan):
+  (select(addresses("InternalIP") != $plan.internalIps)
+    | "its InternalIP is \(addresses("InternalIP")), not \($plan.internalIps)"),
+  (select(addresses("ExternalIP") != $plan.externalIps)
+    | "its ExternalIP is \(addresses("ExternalIP")), not \($plan.externalIps)"),
+  (select($plan.providerId and .spec.providerID != $plan.providerId)
+    | "its provider ID is \(.spec.providerID), not \($plan.providerId)");

@@ -1,0 +1,155 @@
+/** What the steps are told about one node. */
+import * as pulumi from "@pulumi/pulumi";
+import { refuseInputs } from "../host/refusal";
+import { createStep, resultOf, type Step, type StepArgs } from "../host/step";
+import { checkNode, type K3sLayout } from "../plan/k3s-cluster";
+import { k3sConfig, type NodeFacts, secretKeys } from "../plan/k3s-config";
+import { combine, type K3sConfig } from "../plan/k3s-merge";
+import { parseTaints, splitPair, type Taint } from "../plan/labels";
+import { HETZNER_RESOLVERS } from "../plan/locations";
+import { Role } from "../plan/pools";
+import { mapValues, sha256, toList } from "../plan/values";
+import type { K3sNode } from "./types";
+
+export const K3S_FILES = ["k3s/lib.sh", "k3s/node.jq"] as const;
+export const INSTALL_FILES = [
+  ...K3S_FILES,
+  "k3s/service.sh",
+  "k3s/stage.sh",
+  "k3s/before-start.sh",
+  "k3s/k3s.service",
+] as const;
+
+/** What the roll checks a Node against. */
+export interface Expectation {
+  revision: string;
+  internalIps: readonly string[];
+  externalIps: readonly string[];
+  providerId?: string;
+  /** Only the keys, to know which were removed. k3s sets the values. */
+  labels: string[];
+  taints: Taint[];
+}
+
+export interface Install {
+  name: string;
+  node: K3sNode;
+  facts: pulumi.Output<NodeFacts>;
+  config: pulumi.Output<K3sConfig>;
+  settings: Record<string, unknown>;
+  input: unknown;
+}
+
+export interface Joined {
+  step: Step;
+  expectation: pulumi.Output<Expectation>;
+}
+
+function hostDigest({ host }: K3sNode): pulumi.Output<string> {
+  return pulumi.output(host.id).apply((id) => sha256(id).slice(0, 16));
+}
+
+export function describeInstall(
+  name: string,
+  role: Role,
+  node: K3sNode,
+  layout: K3sLayout,
+  tokens: K3sConfig,
+): Install {
+  const { nodeIps, externalIps = [], providerId, labels = {}, taints = [] } = node;
+  const facts = pulumi.output({
+    name,
+    role,
+    hostDigest: hostDigest(node),
+    nodeIps,
+    externalIps,
+    interface: node.interface,
+    providerId,
+    labels,
+    taints,
+  });
+  const overrides = combine([node.config ?? {}]);
+  const hidden = secretKeys(overrides);
+  const whole = pulumi
+    .all([facts, pulumi.output(overrides), pulumi.output(node.networkUnit)])
+    .apply(([known, config, unit]) => {
+      refuseInputs(checkNode(layout.facts, known, unit, config));
+      return k3sConfig(layout.facts, known, config);
+    });
+  const part = (secret: boolean): pulumi.Output<K3sConfig> =>
+    whole.apply((config) =>
+      Object.fromEntries(Object.entries(config).filter(([key]) => hidden.includes(key) === secret)),
+    );
+  const { version, mirror, sha256: sums, timeouts } = layout;
+  return {
+    name,
+    node,
+    facts,
+    config: whole,
+    settings: {
+      role: role === Role.ControlPlane ? "server" : "agent",
+      version,
+      mirror,
+      sha256: sums,
+      networkUnit: node.networkUnit,
+      fallbackResolvers: HETZNER_RESOLVERS,
+      timeout: timeouts.joinSeconds,
+      config: pulumi.unsecret(part(false)),
+    },
+    // Without `whole` where it adds nothing: a preview would show the secret input as changed with every setting.
+    input: {
+      config: pulumi.secret(
+        hidden.length > 0 ? part(true).apply((config) => ({ ...config, ...tokens })) : tokens,
+      ),
+    },
+  };
+}
+
+export function createJoin(
+  prefix: string,
+  install: Install,
+  servers: pulumi.Input<string>[],
+  opts: pulumi.CustomResourceOptions,
+): Joined {
+  const { name, node, settings, input } = install;
+  const files: StepArgs["files"] = [
+    "k3s/join.sh",
+    ...INSTALL_FILES,
+    "k3s/activate.sh",
+    "k3s/activate.service",
+  ];
+  // k3s learns the current servers from the one that it joins, so a changed control plane restarts no node.
+  const step = createStep(
+    `${prefix}-join-${name}`,
+    { node: name, host: node.host, files, settings, input, once: { servers } },
+    opts,
+  );
+  const expectation = pulumi
+    .all([resultOf<{ revision: string }>(step), install.facts, install.config])
+    .apply(([{ revision }, facts, config]): Expectation => ({
+      revision,
+      internalIps: facts.nodeIps,
+      externalIps: facts.externalIps,
+      providerId: facts.providerId,
+      labels: toList(config["node-label"]).map((label) => splitPair(String(label))[0]),
+      taints: parseTaints(toList(config["node-taint"])),
+    }));
+  return { step, expectation: pulumi.unsecret(expectation) };
+}
+
+/** The step that clears the way for `nodes` on the control plane `on`. */
+export function admitStep(
+  on: string,
+  host: K3sNode["host"],
+  role: "server" | "agent",
+  nodes: Record<string, K3sNode>,
+  layout: K3sLayout,
+): StepArgs {
+  return {
+    node: on,
+    host,
+    files: ["k3s/admit.sh", ...K3S_FILES],
+    settings: { cluster: layout.facts.name, role, timeout: layout.timeouts.joinSeconds },
+    input: { nodes: mapValues(nodes, (node) => ({ host: hostDigest(node) })) },
+  };
+}

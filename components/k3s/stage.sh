@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# Puts a node's binary and configuration beside the running ones, and changes nothing that k3s reads.
+
+check_host() {
+  if [[ ! -e $K3S_STATE/role ]]; then
+    [[ ! -e /usr/local/bin/k3s && ! -e /var/lib/rancher/k3s/agent && ! -e $DATASTORE ]] ||
+      fail "this host has a k3s that was installed by other means. Uninstall it, or use another host."
+    write_file 644 "$K3S_STATE/role" < <(setting .role)
+  fi
+  [[ $(<"$K3S_STATE/role") == "$(setting .role)" ]] ||
+    fail "this host runs k3s as $(<"$K3S_STATE/role"), and cannot change its role. Use another host."
+}
+
+check_version() {
+  local old new=$1
+  [[ -e $K3S_STATE/ran-version ]] || return 0
+  old=$(<"$K3S_STATE/ran-version")
+  printf '%s\n' "${old/-rc/\~rc}" "${new/-rc/\~rc}" | sort --check=quiet --version-sort ||
+    fail "k3s $old has run here, and $new would be a downgrade. Choose $old or later."
+  (($(cut -d. -f2 <<<"$new") <= $(cut -d. -f2 <<<"$old") + 1)) ||
+    fail "k3s $old has run here, and $new skips a minor version. Upgrade one minor version at a time."
+}
+
+download() {
+  curl --silent --show-error --fail --location --globoff --connect-timeout 15 --max-time 900 \
+    --speed-limit 1000 --speed-time 60 --retry 5 --retry-connrefused --output "$2" --url "$1" ||
+    fail "could not download $1. Check k3s.version and k3s.mirror."
+}
+
+stage_binary() {
+  local binary=$K3S_STATE/bin/$1 architecture file=k3s base sum
+  architecture=$(dpkg --print-architecture)
+  case $architecture in
+    amd64) ;;
+    arm64) file=k3s-arm64 ;;
+    *) fail "k3s is installed on amd64 and arm64 only, and this host is $architecture" ;;
+  esac
+  sum=$(jq -r --arg architecture "$architecture" '.sha256[$architecture] // empty' <<<"$SETTINGS")
+  if [[ -e $binary ]]; then
+    [[ -z $sum ]] || sha256sum --check --status <<<"$sum  $binary" ||
+      fail "k3s $1 on this host does not have the SHA-256 sum $sum. Check k3s.sha256."
+    return 0
+  fi
+
+  base=$(setting '"\(.mirror)/\(.version | @uri)"')
+  mkdir -p "$K3S_STATE/bin"
+  if [[ -z $sum ]]; then
+    download "$base/sha256sum-$architecture.txt" "$binary.part"
+    sum=$(awk -v file="$file" '$2 == file { print $1 }' "$binary.part")
+  fi
+  download "$base/$file" "$binary.part"
+  if ! sha256sum --check --status <<<"$sum  $binary.part"; then
+    rm "$binary.part"
+    fail "$base/$file does not have the SHA-256 sum ${sum:-(none is listed)}, and was not installed." \
+      "Check the mirror, and k3s.sha256 if it is set."
+  fi
+  chmod 755 "$binary.part"
+  sync "$binary.part"
+  mv "$binary.part" "$binary"
+}
+
+stage_units() {
+  local network
+  network=$(setting '.networkUnit // empty')
+  write_file 644 "$K3S_STATE/environment" < <(setting '
+    "NODE_ROLE=\(.role)", "NODE_NAME=\(.config["node-name"])", "NODE_IPS=\(.config["node-ip"])",
+    "NODE_INTERFACE=\(.config["flannel-iface"])", "FALLBACK_RESOLVERS=\(.fallbackResolvers | join(","))"')
+  write_file 755 /usr/local/lib/hetzner-k3s/before-k3s.sh <"$HERE/k3s/before-start.sh"
+  install_unit "$HERE/k3s/k3s.service" "$UNIT.service"
+  [[ -n $network ]] || return 0
+  # flannel's interface goes with the one under it, and only a restart of k3s brings it back.
+  install_unit <(printf '[Unit]\nWants=%s\nAfter=%s\nPartOf=%s\n[Install]\nWantedBy=%s\n' \
+    "$network" "$network" "$network" "$network") "$UNIT.service.d/network.conf"
+}
+
+stage() {
+  local version config
+  # Without apparmor_parser, which some images lack, no pod starts.
+  need jq curl apparmor_parser:apparmor
+  check_host
+  open_node
+  version=$(setting .version)
+  check_version "$version"
+  stage_binary "$version"
+  stage_units
+
+  # JSON is YAML. The secret keys arrive on standard input and stay out of every argument list.
+  config=$(printf '%s\n' "$SETTINGS" "$INPUT" | jq -sS '.[0].config + .[1].config')
+  REVISION=$(sha256sum <<<"$version $config" | cut -c1-16)
+  write_file 600 "$K3S_STATE/revisions/$REVISION/config.yaml" <<<"$config"
+  write_file 644 "$K3S_STATE/revisions/$REVISION/version" <<<"$version"
+  write_file 644 "$K3S_STATE/staged" <<<"$REVISION"
+}
+
+# enter_by JSON
+# How k3s first enters its cluster. It is no part of a revision, so no later change restarts the node.
+enter_by() { write_file 600 /etc/rancher/k3s/config.yaml.d/10-entry.yaml <<<"$1"; }

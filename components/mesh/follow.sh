@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# follow.sh INTERFACE
+# Keeps a member's peers up to date. It needs no Kubernetes, so it also works while the API is down.
+# shellcheck source=../host/lib.sh
+source "${0%/*}/../host/lib.sh"
+# shellcheck source=roster.sh
+source "$HERE/mesh/roster.sh"
+
+open_mesh "$1"
+# The next hub each time: one that is down or cut off then only delays the news.
+for ((round = RANDOM; ; round++)); do
+  mapfile -t hubs <"$MESH/hubs"
+  hub=${hubs[round % ${#hubs[@]}]}
+  [[ -z $hub ]] || pull_roster "$hub" "$RUNTIME_DIRECTORY"
+  # systemd-networkd deletes routes that it did not make, whenever it restarts.
+  ip route replace unreachable "$RANGE" metric 4096
+  sleep 2
+done

@@ -1,0 +1,203 @@
+import { isIP } from "node:net";
+import * as pulumi from "@pulumi/pulumi";
+import type { Host, HostSetup } from "../host/host";
+import { hostAfter } from "../host/ordering";
+import { refuseInputs, refusing } from "../host/refusal";
+import { setupSettings } from "../host/setup";
+import { createStep, nonceOf, resultOf, type Step } from "../host/step";
+import { checkDistinct, memberAddresses, type MeshLayout, planMesh } from "../plan/mesh";
+import { endpoint } from "../plan/ports";
+import { quote } from "../plan/problems";
+import { prefixLength } from "../plan/ranges";
+import { entry, mapValues } from "../plan/values";
+
+export interface MeshHost {
+  host: Host;
+  /** Its address in the mesh. Default: one from `cidrs`, which the name alone picks. */
+  addresses?: pulumi.Input<pulumi.Input<string>[]>;
+  /** The IP address at which the others reach it. Default: the host's address. */
+  endpoint?: pulumi.Input<string>;
+  setup?: HostSetup;
+}
+
+export interface WireGuardMeshArgs {
+  /** By name. */
+  hosts: Record<string, MeshHost>;
+  /** The range of the mesh's addresses. Default: 10.64.0.0/10. */
+  cidrs?: string[];
+  /** The hosts that tell the others about their peers. Default: the first three by name. */
+  hubs?: string[];
+  /** The hub on which other members are admitted and revoked. Default: the first by name. */
+  coordinator?: string;
+  /** UDP. It must be open between all hosts. Default: 51820. */
+  port?: number;
+  /** Default: wg-mesh. */
+  interface?: string;
+  /** Default: 1420. */
+  mtu?: number;
+  /** Raise it to give every member the hubs again, after all hubs were replaced at once. Default: 0. */
+  hubGeneration?: number;
+  /** Keeps departed members until `pruneAfter` says otherwise. Default: false. */
+  deferPrune?: boolean;
+}
+
+export interface MeshMember {
+  /** Steps on it wait until it has been admitted. */
+  host: Host;
+  addresses: pulumi.Output<string[]>;
+  publicKey: pulumi.Output<string>;
+}
+
+/** What the roster holds about a member. */
+interface Peer {
+  publicKey: pulumi.Output<string>;
+  endpoint: pulumi.Output<string>;
+  addresses: pulumi.Output<string[]>;
+  hub: boolean;
+}
+
+/** A WireGuard tunnel between every two hosts. */
+export class WireGuardMesh extends pulumi.ComponentResource {
+  /** By name. */
+  readonly members: Record<string, MeshMember>;
+  readonly interface: string;
+  /** The systemd unit that holds the tunnel. */
+  readonly unit: string;
+  readonly mtu: number;
+  /** With `deferPrune`, call it once: it revokes the keys of departed members after `resources` are up to date. */
+  readonly pruneAfter: (resources: pulumi.Resource[]) => void;
+
+  constructor(
+    name: string,
+    { hosts, ...settings }: WireGuardMeshArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    const layout = refusing(() => planMesh(Object.keys(hosts), settings));
+    super("hetzner-k3s:index:WireGuardMesh", name, {}, opts);
+    const select = <T>(record: Record<string, T>, hub: boolean): Record<string, T> =>
+      Object.fromEntries(Object.entries(record).filter(([member]) => layout.hubs.includes(member) === hub));
+    const onHub = (
+      step: string,
+      hub: string,
+      script: string,
+      input: unknown,
+      dependsOn: pulumi.Resource[],
+    ): Step =>
+      createStep(
+        `${name}-${step}`,
+        {
+          node: hub,
+          host: entry(hosts, hub).host,
+          files: [script, "mesh/roster.sh"],
+          settings: { interface: layout.interface },
+          input,
+        },
+        { parent: this, dependsOn },
+      );
+
+    const hubs = mapValues(select(hosts, true), (host, member) =>
+      bringUp(name, member, host, layout, {}, this),
+    );
+    const others = mapValues(select(hosts, false), (host, member) =>
+      bringUp(name, member, host, layout, hubs, this),
+    );
+
+    // On every hub, so that those which survive a change can let a new one in. No other member is involved.
+    const admitHubs = layout.hubs.map((hub) =>
+      onHub(`admit-hubs-on-${hub}`, hub, "mesh/admit.sh", { members: distinct(hubs) }, []),
+    );
+    const admitOthers = onHub(
+      "admit",
+      layout.coordinator,
+      "mesh/admit.sh",
+      { members: distinct(others) },
+      admitHubs,
+    );
+
+    this.members = mapValues({ ...hubs, ...others }, ({ hub, addresses, publicKey }, member) => ({
+      host: hostAfter(entry(hosts, member).host, hub ? admitHubs : [admitOthers]),
+      addresses,
+      publicKey,
+    }));
+    this.interface = layout.interface;
+    this.unit = `wg-quick@${layout.interface}.service`;
+    this.mtu = layout.mtu;
+    this.pruneAfter = (resources): void => {
+      const input = { wanted: Object.keys(this.members), admitted: [...admitHubs, admitOthers].map(nonceOf) };
+      onHub("prune", layout.coordinator, "mesh/prune.sh", input, resources);
+    };
+    if (!layout.deferPrune) this.pruneAfter([]);
+    this.registerOutputs({});
+  }
+}
+
+function distinct(peers: Record<string, Peer>): pulumi.Output<Record<string, Peer>> {
+  return pulumi.output(mapValues(peers, (peer) => peer.addresses)).apply((addresses) => {
+    refuseInputs(checkDistinct(addresses));
+    return peers;
+  });
+}
+
+function endpointOf(
+  member: string,
+  { host, endpoint: given }: MeshHost,
+  port: number,
+): pulumi.Output<string> {
+  return pulumi.output(given ?? host.address).apply((address) => {
+    // One name that fails to resolve would stop `wg syncconf` for all peers.
+    const problem = {
+      path: ["hosts", member, "endpoint"],
+      cause: `${quote(address)} is not an IP address`,
+      remedy: "Give one here",
+    };
+    refuseInputs(isIP(address) === 0 ? [problem] : []);
+    return endpoint(address, port);
+  });
+}
+
+function bringUp(
+  name: string,
+  member: string,
+  host: MeshHost,
+  layout: MeshLayout,
+  hubs: Record<string, Peer>,
+  parent: pulumi.Resource,
+): Peer {
+  const hub = layout.hubs.includes(member);
+  const addresses = pulumi
+    .output(host.addresses)
+    .apply((given) => refusing(() => memberAddresses(member, given, layout.range)));
+  const step = createStep(
+    `${name}-up-${member}`,
+    {
+      node: member,
+      host: host.host,
+      files: [
+        "mesh/up.sh",
+        "mesh/roster.sh",
+        "mesh/follow.sh",
+        "mesh/guard.service",
+        "mesh/follow.service",
+        "mesh/hub.service",
+        "host/setup.sh",
+      ],
+      settings: {
+        interface: layout.interface,
+        addresses: addresses.apply((list) =>
+          list.map((address) => `${address}/${prefixLength(layout.range)}`),
+        ),
+        cidrs: layout.cidrs,
+        port: layout.port,
+        mtu: layout.mtu,
+        hub,
+        setup: setupSettings(host.setup),
+      },
+      // From then on the member follows the roster, so a changed hub touches no other member's resources.
+      once: { generation: layout.hubGeneration, hubs },
+      onceGeneration: layout.hubGeneration,
+    },
+    { parent },
+  );
+  const publicKey = resultOf<{ publicKey: string }>(step).apply((result) => result.publicKey);
+  return { publicKey, endpoint: endpointOf(member, host, layout.port), addresses, hub };
+}

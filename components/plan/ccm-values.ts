@@ -1,0 +1,169 @@
+/** The values of the CCM's chart. `plan` and `pulumi up` both get them from here. */
+import { splitPair, type Labels, type Taint } from "./labels";
+import { type Path, type Problem, quote } from "./problems";
+import { isDeferred, isMapping, type Mapping } from "./values";
+
+export const AddressOwner = { K3s: "k3s", Hcloud: "hcloud" } as const;
+export type AddressOwner = (typeof AddressOwner)[keyof typeof AddressOwner];
+
+export const DEFAULT_CCM_SECRET = "hcloud";
+
+export interface CcmFacts {
+  /** Who initialises Nodes and reports their addresses. */
+  addressOwner: AddressOwner;
+  ipFamilies: readonly string[];
+  manageLoadBalancers: boolean;
+  robot: boolean;
+  secretName: string;
+  networkId?: string;
+  /** The Cloud API, where it is not Hetzner's usual one. */
+  endpoint?: string;
+  /** Changes with the credentials, and so restarts the CCM, which reads them once. */
+  credentialsDigest?: string;
+  nodeSelector: Labels;
+  tolerations: readonly Taint[];
+}
+
+/** The chart runs `env` through Helm's `tpl`, so braces in our own text are written as a template that prints them. */
+function literal(text: string): string {
+  return text.replaceAll("{{", "{{`{{`}}");
+}
+
+/** Values that follow from the address plan. The user may repeat them, and change none. */
+function plannedValues(facts: CcmFacts): Mapping {
+  const fromSecret = (key: string, optional: boolean): Mapping => ({
+    valueFrom: { secretKeyRef: { name: literal(facts.secretName), key, ...(optional && { optional }) } },
+  });
+  return {
+    // Hetzner's node controller refuses a Cloud node whose address Hetzner does not know, as on a mesh.
+    ...(facts.addressOwner === AddressOwner.K3s && { args: { controllers: "*,-cloud-node" } }),
+    env: {
+      HCLOUD_TOKEN: fromSecret("token", false),
+      ROBOT_USER: fromSecret("robot-user", true),
+      ROBOT_PASSWORD: fromSecret("robot-password", true),
+      HCLOUD_INSTANCES_ADDRESS_FAMILY: {
+        value: facts.ipFamilies.length > 1 ? "dualstack" : facts.ipFamilies[0],
+      },
+      HCLOUD_LOAD_BALANCERS_ENABLED: { value: String(facts.manageLoadBalancers) },
+      ...(facts.networkId !== undefined && {
+        HCLOUD_NETWORK: { value: literal(facts.networkId) },
+        // Routes cannot reach Robot servers, and the check asks a metadata service that they lack.
+        HCLOUD_NETWORK_ROUTES_ENABLED: { value: "false" },
+        HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK: { value: "true" },
+      }),
+    },
+    // The chart's own switch would also make the CCM hand out pod ranges.
+    networking: { enabled: false },
+    robot: { enabled: facts.robot },
+  };
+}
+
+/** What the CCM does when left alone, where the plan relies on that. `null` stands for "not set". */
+function impliedValues(facts: CcmFacts): Mapping {
+  return {
+    args: { "cloud-provider": "hcloud", controllers: "*" },
+    env: {
+      ROBOT_ENABLED: { value: facts.robot },
+      HCLOUD_NETWORK: null,
+      HCLOUD_NETWORK_ROUTES_ENABLED: { value: false },
+      ...(facts.networkId === undefined && { HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP: { value: false } }),
+    },
+  };
+}
+
+/** Values that the user may replace or add to. */
+function defaultValues(facts: CcmFacts): Mapping {
+  return {
+    ...(facts.endpoint !== undefined && { env: { HCLOUD_ENDPOINT: { value: literal(facts.endpoint) } } }),
+    ...(facts.credentialsDigest !== undefined && {
+      podAnnotations: { "hetzner-k3s/credentials": facts.credentialsDigest },
+    }),
+    ...(Object.keys(facts.nodeSelector).length > 0 && { nodeSelector: facts.nodeSelector }),
+    ...(facts.tolerations.length > 0 && {
+      additionalTolerations: facts.tolerations.map(({ key, effect }) => ({
+        key,
+        operator: "Exists",
+        effect,
+      })),
+    }),
+  };
+}
+
+/** Maps are merged and lists appended; anything else in `over` wins. */
+function merge(base: unknown, over: unknown): unknown {
+  if (Array.isArray(base) && Array.isArray(over)) return [...(base as unknown[]), ...(over as unknown[])];
+  if (!isMapping(base) || !isMapping(over)) return over === undefined ? base : over;
+  const merged = new Map(Object.entries(base));
+  for (const [key, value] of Object.entries(over)) merged.set(key, merge(merged.get(key), value));
+  return Object.fromEntries(merged);
+}
+
+/** Kubernetes takes only text as a variable's value, and YAML makes `value: true` a boolean. */
+function withTextVariables(values: Mapping): Mapping {
+  if (!isMapping(values.env)) return values;
+  const env = Object.entries(values.env).map(([name, variable]): [string, unknown] => {
+    const value = isMapping(variable) ? variable.value : undefined;
+    return [
+      name,
+      typeof value === "boolean" || typeof value === "number" ? { value: String(value) } : variable,
+    ];
+  });
+  return { ...values, env: Object.fromEntries(env) };
+}
+
+/** The planned values with the user's, which `checkCcmValues` has accepted, merged in. */
+export function ccmValues(facts: CcmFacts, overrides: Mapping): Mapping {
+  return [defaultValues(facts), withTextVariables(overrides), plannedValues(facts)].reduce(
+    merge,
+    {},
+  ) as Mapping;
+}
+
+function contradictions(planned: unknown, given: unknown, path: Path, closed: boolean): Problem[] {
+  if (planned === undefined && !closed) return [];
+  if (given === undefined || (planned == null && given === null)) return [];
+  if (isMapping(planned) && isMapping(given)) {
+    // A variable has a value or a source, so within one the user may add nothing.
+    const variable = closed || path.at(-2) === "env";
+    const own = new Map(Object.entries(planned));
+    return Object.entries(given).flatMap(([key, value]) =>
+      contradictions(own.get(key), value, [...path, key], variable),
+    );
+  }
+  // A section written without a value, such as `env:`, changes nothing.
+  if (isMapping(planned) && given === null) return [];
+  const text = (value: unknown): string =>
+    typeof value === "object" ? quote(value) : quote(String(value as string));
+  if (!isDeferred(given) && planned != null && text(planned) === text(given)) return [];
+  const secret = path.some((key) => /TOKEN|PASSWORD/.test(String(key)));
+  const shown = secret || isDeferred(given) || isMapping(given) ? "this" : text(given);
+  const cause = `${shown} contradicts ${planned == null ? "the plan, which leaves it unset" : `the planned ${text(planned)}`}`;
+  return [
+    { path, cause, remedy: secret ? "Remove it, and use ccm.token or ccm.existingSecret" : "Remove it" },
+  ];
+}
+
+export function checkCcmValues(facts: CcmFacts, overrides: Mapping, path: Path): Problem[] {
+  const problems = contradictions(merge(impliedValues(facts), plannedValues(facts)), overrides, path, false);
+  // The chart prints each key of `args` as it stands, so one that holds "=" is a second way to set a flag.
+  for (const key of Object.keys(isMapping(overrides.args) ? overrides.args : {})) {
+    const [flag, value] = splitPair(key);
+    if (value === undefined) continue;
+    problems.push({
+      path: [...path, "args", key],
+      cause: "a key holds a value",
+      remedy: `Write it as ${flag}: ${quote(value)}`,
+    });
+  }
+  return problems;
+}
+
+export function checkCcmCredentials(
+  given: { token?: unknown; existingSecret?: unknown },
+  path: Path,
+): Problem[] {
+  if (given.token === undefined || given.existingSecret === undefined) return [];
+  return [
+    { path: [...path, "existingSecret"], cause: "a token is given too", remedy: "Keep one of the two" },
+  ];
+}

@@ -1,0 +1,39 @@
+/** Checks the arguments of the CCM's layer, which may come from anywhere when it is used on its own. */
+import { AddressOwner, type CcmFacts, checkCcmCredentials, DEFAULT_CCM_SECRET } from "./ccm-values";
+import * as f from "./fields";
+import { parseTaints } from "./labels";
+import { parse } from "./parse";
+import { refuse } from "./problems";
+import { ccmFields, ipFamiliesSchema, taint } from "./schema";
+import type { Mapping } from "./values";
+
+const schema = f.section({
+  ...ccmFields,
+  addressOwner: f.choice([AddressOwner.K3s, AddressOwner.Hcloud]).default(AddressOwner.Hcloud),
+  ipFamilies: ipFamiliesSchema,
+  networkId: f.input.optional(),
+  robot: f.section({ user: f.input, password: f.input }).optional(),
+  nodeSelector: f.map(f.text).default({}),
+  tolerations: f.list(taint).default([]),
+});
+
+export function planCcmAlone(args: unknown): {
+  version: string;
+  repository: string;
+  values: Mapping;
+  facts: CcmFacts;
+} {
+  const parsed = parse(schema, args);
+  refuse(checkCcmCredentials(parsed, []));
+  const { version, repository, values, addressOwner, ipFamilies, manageLoadBalancers, nodeSelector } = parsed;
+  const facts = {
+    addressOwner,
+    ipFamilies,
+    manageLoadBalancers,
+    nodeSelector,
+    robot: parsed.robot !== undefined,
+    secretName: DEFAULT_CCM_SECRET,
+    tolerations: parseTaints(parsed.tolerations),
+  };
+  return { version, repository, values, facts };
+}

@@ -1,0 +1,174 @@
+/** The kinds of value in a spec. Each accepts the ways in which people type it, and yields one clean form. */
+import sshpk from "sshpk";
+import { z } from "zod";
+import { quote } from "./problems";
+import { readRange } from "./ranges";
+import { isDeferred, isMapping, type Mapping, toList } from "./values";
+
+type Field<T> = z.ZodType<T>;
+
+/** What a reader returns for a value that it does not accept. */
+export class Refusal {
+  constructor(
+    readonly cause: string,
+    readonly remedy: string,
+  ) {}
+}
+
+/** A field made from a reader of plain, present values. */
+export function field<T>(expected: string, read: (value: unknown) => T | Refusal | undefined): Field<T> {
+  const attempt = (value: unknown): T | Refusal => {
+    if (value === undefined) return new Refusal("this is required", `Give ${expected}`);
+    if (isDeferred(value)) {
+      const cause = "this is an Output or a promise, and a preview needs it to list the resources";
+      return new Refusal(cause, "Give a plain value");
+    }
+    const shown = typeof value === "object" ? "this" : quote(value);
+    return read(value) ?? new Refusal(`${shown} is not valid here`, `Give ${expected}`);
+  };
+  return z.unknown().transform((value, context) => {
+    const result = attempt(value);
+    if (!(result instanceof Refusal)) return result;
+    context.addIssue({ code: "custom", message: result.cause, params: { remedy: result.remedy } });
+    return z.NEVER;
+  });
+}
+
+function scalarText(value: unknown): string | undefined {
+  const scalar = ["string", "boolean"].includes(typeof value) || Number.isSafeInteger(value);
+  return scalar ? String(value).trim() : undefined;
+}
+
+export function textField<T>(expected: string, read: (text: string) => T | Refusal | undefined): Field<T> {
+  return field(expected, (value) => {
+    if (typeof value === "number" && !Number.isInteger(value)) {
+      return new Refusal(
+        `${value} was read as a number, which drops digits (1.10 becomes 1.1)`,
+        "Put it in quotes",
+      );
+    }
+    const text = scalarText(value);
+    return text === undefined ? undefined : read(text);
+  });
+}
+
+export const text: Field<string> = textField("text", (value) => value);
+
+/** One of Hetzner's names, which are lower case in its API and often upper case on its pages. */
+export function lowerCase(expected: string, pattern: RegExp): Field<string> {
+  return textField(expected, (value) =>
+    pattern.test(value.toLowerCase()) ? value.toLowerCase() : undefined,
+  );
+}
+
+export function integer(least: number, most: number): Field<number> {
+  return field(`a whole number from ${least} to ${most}`, (value) => {
+    const digits = scalarText(value) ?? "";
+    return /^\d+$/.test(digits) && +digits >= least && +digits <= most ? +digits : undefined;
+  });
+}
+
+export const boolean: Field<boolean> = textField("true or false", (value) => {
+  if (/^(true|yes|on)$/i.test(value)) return true;
+  return /^(false|no|off)$/i.test(value) ? false : undefined;
+});
+
+/** One of a few words. Those in `planned` belong to the interface, and are not built yet. */
+export function choice<const T extends string>(
+  words: readonly T[],
+  planned: readonly string[] = [],
+): Field<T> {
+  const expected = words.map(quote).join(" or ");
+  return textField(expected, (value) => {
+    const matches = (word: string): boolean => word.toLowerCase() === value.toLowerCase();
+    if (planned.some(matches)) return new Refusal(`${quote(value)} is not supported yet`, `Use ${expected}`);
+    return words.find(matches);
+  });
+}
+
+/** A key that belongs to the interface, and is not built yet. */
+export const planned: Field<Mapping | undefined> = field("nothing", (value) =>
+  isMapping(value) && Object.keys(value).length === 0
+    ? value
+    : new Refusal("this is not supported yet", "Remove it"),
+).optional();
+
+export const range: Field<string> = textField("an address or a range, such as 203.0.113.0/24", (value) => {
+  const read = readRange(value);
+  if (read === undefined || read.exact) return read?.range;
+  return new Refusal(
+    `${quote(value)} could mean one address or its whole network`,
+    `Write ${read.range} for the network, or leave out the prefix for the address`,
+  );
+});
+
+/** A URL that may be shown in previews and logs. */
+export function url(...schemes: string[]): Field<string> {
+  return textField(
+    `a URL that starts with ${schemes.map((scheme) => `${scheme}://`).join(" or ")}`,
+    (value) => {
+      if (!URL.canParse(value)) return undefined;
+      const parsed = new URL(value);
+      if (parsed.username || parsed.password || parsed.search || parsed.hash) {
+        return new Refusal("the URL has credentials, a query or a fragment", "Give only its host and path");
+      }
+      return schemes.includes(parsed.protocol.slice(0, -1)) ? parsed.href.replace(/\/+$/, "") : undefined;
+    },
+  );
+}
+
+export const publicKey: Field<string> = textField("an SSH public key", (value) => {
+  const refusal = new Refusal(
+    // The text is left out of the message, since it may be a private key.
+    "this is not one OpenSSH public key",
+    'Give the line in a .pub file, such as "ssh-ed25519 AAAA..."',
+  );
+  const [type = "", blob = ""] = value.split(/\s+/);
+  if (/[\r\n]/.test(value)) return refusal;
+  // sshpk does not know the keys of FIDO tokens.
+  if (/^sk-[\w-]+@openssh\.com$/.test(type) && /^AAAA[A-Za-z0-9+/]+=*$/.test(blob)) return `${type} ${blob}`;
+  try {
+    sshpk.parseKey(`${type} ${blob}`, "ssh");
+    return `${type} ${blob}`;
+  } catch {
+    return refusal;
+  }
+});
+
+/** Text that may be secret or known only later. It is checked for its type alone, and never shown. */
+export const input: Field<unknown> = z.custom(
+  (value) => (typeof value === "string" && value !== "") || isDeferred(value),
+  {
+    error: (issue) => (issue.input === undefined ? "this is required" : "this is empty, or not text"),
+    params: { remedy: "Give a string, or an Output of one" },
+  },
+);
+
+/** A list, or its only element. */
+export function list<T>(element: Field<T>): Field<T[]> {
+  return z.preprocess(toList, z.array(element));
+}
+
+const anyMapping = (value: unknown): Mapping | undefined => (isMapping(value) ? value : undefined);
+
+/** Keys of the user's choice. */
+export function map<T>(element: Field<T>): Field<Record<string, T>> {
+  const mapping = field("a map of keys to values", (value) =>
+    isMapping(value) && Object.hasOwn(value, "__proto__")
+      ? new Refusal('"__proto__" cannot be a key', "Rename it")
+      : anyMapping(value),
+  );
+  return mapping.pipe(z.record(z.string(), element));
+}
+
+/** Keys that are known. One that is written without a value counts as left out. */
+export function section<Shape extends z.ZodRawShape>(shape: Shape): Field<z.output<z.ZodObject<Shape>>> {
+  const keys = Object.keys(shape);
+  const present = field(`a map with the keys ${keys.join(", ")}`, (value) => {
+    const mapping = anyMapping(value ?? {});
+    return mapping && Object.fromEntries(Object.entries(mapping).filter(([, item]) => item != null));
+  });
+  // The message of an "unrecognized_keys" issue is the list of known keys, from which parse.ts suggests one.
+  const object: Field<z.output<z.ZodObject<Shape>>> = z.strictObject(shape, { error: keys.join(" ") });
+  return (present as Field<unknown>).pipe(object);
+}

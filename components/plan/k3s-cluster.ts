@@ -1,0 +1,110 @@
+/** Checks the arguments of the k3s layer, which may come from anywhere when it is used on its own. */
+import { isIP } from "node:net";
+import { z } from "zod";
+import * as f from "./fields";
+import type { ClusterFacts, NodeFacts } from "./k3s-config";
+import type { K3sConfig } from "./k3s-merge";
+import { checkOverrides } from "./k3s-overrides";
+import { checkLabel, parseTaint, POOL_LABEL } from "./labels";
+import { parse } from "./parse";
+import { checkHostName } from "./pools";
+import { type Problem, quote, refuse } from "./problems";
+import { checkRanges, contains, DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR } from "./ranges";
+import { releaseFields, timeoutsSchema } from "./schema";
+
+const schema = f.section({
+  clusterName: f.text,
+  ...releaseFields,
+  coordinator: f.text.optional(),
+  token: f.input,
+  agentToken: f.input,
+  podCidrs: f.list(f.range).default([DEFAULT_POD_CIDR]),
+  serviceCidrs: f.list(f.range).default([DEFAULT_SERVICE_CIDR]),
+  serviceLb: f.boolean.default(true),
+  apiHostname: f.text.optional(),
+  proxyUrl: f.url("socks5", "https", "http").optional(),
+  timeouts: timeoutsSchema,
+  nodes: z.unknown(),
+});
+
+export interface K3sLayout extends z.output<typeof schema> {
+  facts: ClusterFacts;
+  coordinator: string;
+}
+
+export function checkNodeNames(names: readonly string[]): Problem[] {
+  return names.flatMap((name) => checkHostName(name, ["nodes", name]));
+}
+
+export function planK3s(names: readonly string[], args: unknown): K3sLayout {
+  const parsed = parse(schema, args);
+  const { clusterName: name, podCidrs, serviceCidrs, serviceLb, apiHostname } = parsed;
+  const coordinator = parsed.coordinator ?? [...names].sort()[0] ?? "";
+  const problems = [
+    ...checkHostName(name, ["clusterName"]),
+    ...checkNodeNames(names),
+    ...checkRanges({ podCidrs, serviceCidrs }, names.length, []),
+  ];
+  if (!names.includes(coordinator)) {
+    problems.push({
+      path: ["coordinator"],
+      cause: `${quote(coordinator)} is not among the nodes`,
+      remedy: "Give at least one node, and name one of them",
+    });
+  }
+  refuse(problems);
+  return {
+    ...parsed,
+    coordinator,
+    facts: { name, podCidrs, serviceCidrs, serviceLb, apiNames: apiHostname ? [apiHostname] : [] },
+  };
+}
+
+/** The names of interfaces and units end up in systemd's files. */
+const PLAIN_NAME = /^[\w.@-]+$/;
+
+export function checkNode(
+  cluster: ClusterFacts,
+  node: NodeFacts,
+  networkUnit: string | undefined,
+  config: K3sConfig,
+): Problem[] {
+  const path = ["nodes", node.name];
+  const problems = checkOverrides(cluster, node, { path: [...path, "config"], config });
+  const add = (key: string, cause: string, remedy: string): void =>
+    void problems.push({ path: [...path, key], cause, remedy });
+
+  const [nodeIp = "", ...more] = node.nodeIps;
+  if (isIP(nodeIp) !== 4 || more.length > 0) {
+    add(
+      "nodeIps",
+      `${quote(node.nodeIps)} is not one IPv4 address`,
+      "Give the node's address on its interface",
+    );
+  } else if ([...cluster.podCidrs, ...cluster.serviceCidrs].some((range) => contains(range, nodeIp))) {
+    add(
+      "nodeIps",
+      `${nodeIp} lies in the range of the pods or the services`,
+      "Choose other podCidrs or serviceCidrs",
+    );
+  }
+  if (node.externalIps.some((address) => isIP(address) === 0)) {
+    add(
+      "externalIps",
+      `${quote(node.externalIps)} is not a list of IP addresses`,
+      "Give the node's public addresses",
+    );
+  }
+  for (const [key, name] of Object.entries({ interface: node.interface, networkUnit })) {
+    if (name !== undefined && !PLAIN_NAME.test(name))
+      add(key, `${quote(name)} is not a valid name`, 'Use letters, digits, ".", "@" and "-"');
+  }
+  for (const taint of node.taints.map(parseTaint)) {
+    if ("cause" in taint) add("taints", taint.cause, taint.remedy);
+  }
+  const labels = Object.entries(node.labels).filter(([key]) => key !== POOL_LABEL);
+  return [
+    ...problems,
+    ...labels.flatMap(([key, value]) => checkLabel(key, value, {}, [...path, "labels", key])),
+  ];
+}

@@ -1,0 +1,112 @@
+/** A node's config.yaml. `plan` and `pulumi up` both get it from here. */
+import { ARGUMENT_KEYS, combine, type K3sConfig, parseArgument } from "./k3s-merge";
+import { CLUSTER_LABEL, HOST_LABEL, type Labels } from "./labels";
+import { Role } from "./pools";
+import { isDeferred, type Mapping, sortedEntries, toList } from "./values";
+
+/** What all nodes of a cluster share. */
+export interface ClusterFacts {
+  name: string;
+  podCidrs: readonly string[];
+  serviceCidrs: readonly string[];
+  /** Whether k3s's own ServiceLB answers Services of type LoadBalancer. */
+  serviceLb: boolean;
+  /** Further names in the API's certificate. */
+  apiNames: readonly string[];
+}
+
+export interface NodeFacts {
+  name: string;
+  role: Role;
+  /** A label value that differs between two hosts that had the same name. */
+  hostDigest: string;
+  nodeIps: readonly string[];
+  externalIps: readonly string[];
+  interface: string;
+  providerId?: string;
+  labels: Labels;
+  taints: readonly string[];
+}
+
+/** Written before each start of k3s, with the host's resolvers that pods can reach. */
+const RESOLV_CONF = "/etc/rancher/k3s/resolv.conf";
+
+export function nodeLabels(cluster: ClusterFacts, node: NodeFacts): Labels {
+  return { ...node.labels, [CLUSTER_LABEL]: cluster.name, [HOST_LABEL]: node.hostDigest };
+}
+
+/** Settings that the user may replace. */
+function defaults(role: Role): K3sConfig {
+  return {
+    "resolv-conf": RESOLV_CONF,
+    "kubelet-arg": [
+      "system-reserved=memory=256Mi",
+      // The k3s process of a control plane also holds etcd and the API server.
+      `kube-reserved=memory=${role === Role.ControlPlane ? "1Gi" : "256Mi"}`,
+      // This flag replaces k3s's own thresholds, which cover the disks alone.
+      "eviction-hard=memory.available<200Mi,nodefs.available<5%,imagefs.available<5%",
+    ],
+  };
+}
+
+/** Settings that follow from the address plan. The user may add to the lists and change nothing. */
+export function plannedConfig(cluster: ClusterFacts, node: NodeFacts): K3sConfig {
+  const nodeIp = node.nodeIps.join(",");
+  const common = {
+    "node-name": node.name,
+    "node-ip": nodeIp,
+    ...(node.externalIps.length > 0 && { "node-external-ip": node.externalIps.join(",") }),
+    // flannel ignores node-ip, and would take the interface of the default route: the public one.
+    "flannel-iface": node.interface,
+    "node-label": sortedEntries(nodeLabels(cluster, node)).map(([key, value]) => `${key}=${value}`),
+    ...(node.taints.length > 0 && { "node-taint": [...node.taints] }),
+    "kubelet-arg": [`node-ip=${nodeIp}`, ...(node.providerId ? [`provider-id=${node.providerId}`] : [])],
+  };
+  if (node.role === Role.Worker) return common;
+  return {
+    ...common,
+    // It defaults to node-external-ip, which would send every agent to the public address.
+    "advertise-address": node.nodeIps[0],
+    // Only this node's own addresses, so that a new control plane restarts no other.
+    "tls-san": [...node.externalIps, ...cluster.apiNames],
+    "cluster-cidr": cluster.podCidrs.join(","),
+    "service-cidr": cluster.serviceCidrs.join(","),
+    "flannel-backend": "vxlan",
+    "secrets-encryption": true,
+    // Traefik's Service would buy a load balancer.
+    disable: cluster.serviceLb ? ["traefik"] : ["servicelb", "traefik"],
+  };
+}
+
+/** The planned settings with the user's, which `checkOverrides` has accepted, merged in. */
+export function k3sConfig(cluster: ClusterFacts, node: NodeFacts, overrides: K3sConfig): K3sConfig {
+  const planned = plannedConfig(cluster, node);
+  const config = combine([planned, defaults(node.role), overrides]);
+  for (const [key, value] of Object.entries(planned)) {
+    if (!Array.isArray(value)) config[key] = value;
+  }
+  return config;
+}
+
+const SECRET_KEYS = new Set([
+  "etcd-s3-access-key",
+  "etcd-s3-secret-key",
+  "etcd-s3-session-token",
+  "etcd-s3-proxy",
+]);
+
+function isSecretArgument(text: unknown): boolean {
+  return typeof text === "string" && /(password|secret|token)$/.test(parseArgument(text).flag);
+}
+
+/** The keys of `overrides` whose values must stay out of command text, previews and plain state. */
+export function secretKeys(overrides: Mapping): string[] {
+  return Object.keys(overrides).filter((key) => {
+    const values = toList(overrides[key]);
+    return (
+      SECRET_KEYS.has(key) ||
+      values.some(isDeferred) ||
+      (ARGUMENT_KEYS.has(key) && values.some(isSecretArgument))
+    );
+  });
+}

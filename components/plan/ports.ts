@@ -1,0 +1,14 @@
+export const SSH_PORT = 22;
+export const API_PORT = 6443;
+export const MESH_PORT = 51820;
+export const MESH_INTERFACE = "wg-mesh";
+export const DEFAULT_NODE_PORTS = "30000-32767";
+
+/** `address:port`, with the brackets that an IPv6 address needs. */
+export function endpoint(address: string, port: number): string {
+  return address.includes(":") ? `[${address}]:${port}` : `${address}:${port}`;
+}
+
+export function apiUrl(address: string): string {
+  return `https://${endpoint(address, API_PORT)}`;
+}

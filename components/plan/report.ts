@@ -1,0 +1,63 @@
+/** The plan as `pulumi-hetzner-k3s plan --json` prints it. */
+import { ccmValues } from "./ccm-values";
+import { k3sConfig, secretKeys } from "./k3s-config";
+import type { K3sConfig } from "./k3s-merge";
+import type { Mtu } from "./mtu";
+import type { PlannedNode } from "./nodes";
+import type { Plan } from "./plan";
+import { Role } from "./pools";
+import { apiUrl } from "./ports";
+import { formatProblem } from "./problems";
+import type { Mapping } from "./values";
+
+export interface NodeReport {
+  name: string;
+  role: Role;
+  pool: string;
+  serverType: string;
+  location: string;
+  internalIps: string[];
+  k3sConfig: K3sConfig;
+}
+
+export interface PlanReport {
+  nodes: NodeReport[];
+  mtu: Mtu;
+  /** `null` if the CCM is turned off. */
+  ccmValues: Mapping | null;
+  warnings: string[];
+}
+
+/** The keys that reach a host apart from the rest: its tokens, and how it enters a new cluster. */
+function entryConfig(node: PlannedNode, coordinator: PlannedNode | undefined): K3sConfig {
+  const tokens =
+    node.role === Role.ControlPlane
+      ? { token: "<server-token>", "agent-token": "<agent-token>" }
+      : { token: "<agent-token>" };
+  return {
+    ...tokens,
+    ...(node === coordinator ? { "cluster-init": true } : { server: apiUrl(coordinator?.nodeIps[0] ?? "") }),
+  };
+}
+
+export function reportPlan(plan: Plan): PlanReport {
+  const coordinator = plan.nodes.find((node) => node.name === plan.coordinator);
+  return {
+    nodes: plan.nodes.map((node) => ({
+      name: node.name,
+      role: node.role,
+      pool: node.pool.name,
+      serverType: node.pool.spec.serverType,
+      location: node.pool.spec.location,
+      internalIps: [...node.nodeIps],
+      k3sConfig: {
+        ...k3sConfig(plan.cluster, node, node.overrides),
+        ...Object.fromEntries(secretKeys(node.overrides).map((key) => [key, "<secret>"])),
+        ...entryConfig(node, coordinator),
+      },
+    })),
+    mtu: plan.mtu,
+    ccmValues: plan.ccm ? ccmValues(plan.ccm, plan.spec.ccm.values) : null,
+    warnings: plan.warnings.map(formatProblem),
+  };
+}

@@ -1,0 +1,145 @@
+import { z } from "zod";
+import * as f from "./fields";
+import { parseTaint } from "./labels";
+import { DEFAULT_NODE_CIDR, DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR } from "./ranges";
+
+export const MAX_NODES = 2000;
+export const DEFAULT_CCM_VERSION = "1.35.0";
+export const DEFAULT_CCM_REPOSITORY = "https://charts.hetzner.cloud";
+export const DEFAULT_K3S_MIRROR = "https://github.com/k3s-io/k3s/releases/download";
+
+const k3sVersion = f.textField('a k3s release, such as "v1.36.5+k3s1"', (text) => {
+  const [, kubernetes, release] = /^v?(1\.\d+\.\d+(?:-rc\d+)?)(\+k3s\d+)?$/.exec(text.toLowerCase()) ?? [];
+  if (kubernetes === undefined) return undefined;
+  if (release !== undefined) return `v${kubernetes}${release}`;
+  return new f.Refusal(`"${text}" names no k3s release`, `Add the release, as in "v${kubernetes}+k3s1"`);
+});
+
+const chartVersion = f.textField(
+  `an exact chart version, such as "${DEFAULT_CCM_VERSION}"`,
+  (text) => /^v?(\d+\.\d+\.\d+(?:-[\w.]+)?)$/.exec(text)?.[1],
+);
+
+export const taint = f.textField("a taint, as key=value:Effect or key:Effect", (text) => {
+  const parsed = parseTaint(text);
+  return "cause" in parsed ? new f.Refusal(parsed.cause, parsed.remedy) : text;
+});
+
+const checksum = f.lowerCase("a SHA-256 sum of 64 hexadecimal digits", /^[0-9a-f]{64}$/);
+const hostName = f.lowerCase(
+  "a DNS name",
+  /^(?=.{1,253}$)([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.|$))+(?<!\.)$/,
+);
+const passThrough = f.map(z.unknown()).default({});
+const seconds = f.integer(1, 86_400);
+
+const pool = f.section({
+  serverType: f.lowerCase('a server type, such as "cx23"', /^[a-z][a-z0-9-]{0,30}[a-z0-9]$/),
+  location: f.lowerCase('a location, such as "fsn1"', /^[a-z][a-z0-9]{1,15}$/),
+  count: f.integer(0, MAX_NODES).default(1),
+  image: f
+    .lowerCase(
+      'a Debian or Ubuntu image, such as "debian-12" or "ubuntu-24.04", or the ID of a snapshot of one',
+      /^(debian-\d+|ubuntu-\d+\.\d+|\d+)$/,
+    )
+    .optional(),
+  labels: f.map(z.preprocess((value) => value ?? "", f.text)).default({}),
+  taints: f.list(taint).default([]),
+  k3sConfig: passThrough,
+  generation: f.integer(0, 1_000_000).default(0),
+  skip: f.list(f.integer(1, 9999)).default([]),
+  spread: f.boolean.default(true),
+});
+
+/** Where k3s comes from. */
+export const releaseFields = {
+  version: k3sVersion,
+  mirror: f.url("https", "http").default(DEFAULT_K3S_MIRROR),
+  sha256: f.section({ amd64: checksum.optional(), arm64: checksum.optional() }).prefault({}),
+};
+
+export const timeoutsSchema = f
+  .section({
+    connectSeconds: seconds.default(300),
+    joinSeconds: seconds.default(600),
+    drainSeconds: seconds.default(600),
+  })
+  .prefault({});
+
+export const ccmFields = {
+  version: chartVersion.default(DEFAULT_CCM_VERSION),
+  repository: f.url("https", "http").default(DEFAULT_CCM_REPOSITORY),
+  manageLoadBalancers: f.boolean.default(true),
+  values: passThrough,
+  token: f.input.optional(),
+  existingSecret: f.input.optional(),
+};
+
+export const ipFamiliesSchema = f.list(f.choice(["ipv4"], ["ipv6"])).default(["ipv4"]);
+
+export const specSchema = f.section({
+  name: f.text.optional(),
+  controlPlanes: f.map(pool).default({}),
+  workers: f.map(pool).default({}),
+  scheduleOnControlPlanes: f.boolean.optional(),
+  coordinator: f.text.optional(),
+  network: f
+    .section({
+      mode: f.choice(["mesh"], ["private"]).default("mesh"),
+      addressOwner: f.choice(["k3s"], ["hcloud"]).default("k3s"),
+      ipFamilies: ipFamiliesSchema,
+      nodeCidrs: f.list(f.range).default([DEFAULT_NODE_CIDR]),
+      podCidrs: f.list(f.range).default([DEFAULT_POD_CIDR]),
+      serviceCidrs: f.list(f.range).default([DEFAULT_SERVICE_CIDR]),
+      vSwitch: f.planned,
+    })
+    .prefault({}),
+  k3s: f
+    .section({
+      ...releaseFields,
+      cni: f.choice(["flannel"], ["cilium", "none"]).default("flannel"),
+      config: passThrough,
+      controlPlaneConfig: passThrough,
+      workerConfig: passThrough,
+      files: f.planned,
+    })
+    .prefault({}),
+  ccm: f.section({ enabled: f.boolean.default(true), ...ccmFields }).prefault({}),
+  api: f
+    .section({
+      hostname: hostName.optional(),
+      proxyUrl: f.url("socks5", "https", "http").optional(),
+      loadBalancer: f.planned,
+    })
+    .prefault({}),
+  access: f
+    .section({
+      ssh: f.list(f.range).optional(),
+      api: f.list(f.range).optional(),
+      nodePorts: f.list(f.range).default([]),
+    })
+    .prefault({}),
+  ssh: f
+    .section({
+      authorizedKeys: f.list(f.publicKey).default([]),
+      bastion: f
+        .section({
+          address: f.input,
+          port: f.integer(1, 65_535).optional(),
+          user: f.input.optional(),
+          privateKey: f.input,
+          hostKey: f.input,
+        })
+        .optional(),
+    })
+    .prefault({}),
+  timeouts: timeoutsSchema,
+  hcloudToken: f.input.optional(),
+  secret: f.input.optional(),
+  robot: f.planned,
+  loadBalancers: f.planned,
+});
+
+/** A spec with every default filled in, and every value in its clean form. */
+export type Spec = z.output<typeof specSchema>;
+export type PoolSpec = z.output<typeof pool>;

@@ -1,0 +1,43 @@
+import { createHash } from "node:crypto";
+
+export type Mapping = Record<string, unknown>;
+
+/** True for `{...}` as YAML, JSON or an object literal makes it. */
+export function isMapping(value: unknown): value is Mapping {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** True for a value that is only known later, such as a Pulumi Output. The planner passes it on unread. */
+export function isDeferred(value: unknown): value is object {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isMapping(value);
+}
+
+export function toList(value: unknown): unknown[] {
+  if (value === undefined) return [];
+  return Array.isArray(value) ? value : [value];
+}
+
+/** Entries in key order, so that nothing depends on the order in which a spec was written. */
+export function sortedEntries<T>(record: Record<string, T>): [string, T][] {
+  return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function mapValues<T, U>(
+  record: Record<string, T>,
+  map: (value: T, key: string) => U,
+): Record<string, U> {
+  return Object.fromEntries(sortedEntries(record).map(([key, value]) => [key, map(value, key)]));
+}
+
+/** The entry of a record that is known to be there. */
+export function entry<T>(record: Record<string, T>, key: string): T {
+  const value = record[key];
+  if (value === undefined) throw new Error(`There is no entry named ${JSON.stringify(key)}.`);
+  return value;
+}
+
+export function sha256(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
+}

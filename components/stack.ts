@@ -1,0 +1,19 @@
+/** The program of the root Pulumi project: one cluster, from the stack's configuration. */
+import * as pulumi from "@pulumi/pulumi";
+import { Cluster, type ClusterArgs, type ClusterNode, type SshAccess } from "./index";
+
+// Not `requireSecretObject`: the topology must be plain, and Cluster marks its secret fields itself.
+const text = pulumi.runtime.allConfig()[`${pulumi.getProject()}:cluster`];
+if (!text?.startsWith("{")) {
+  throw new pulumi.RunError(
+    `The stack has no spec. Write one as a map under config, ${pulumi.getProject()}:cluster, in Pulumi.${pulumi.getStack()}.yaml.`,
+  );
+}
+const cluster = new Cluster("k3s", JSON.parse(text) as ClusterArgs);
+
+export const kubeconfig: pulumi.Output<string> = cluster.kubeconfig;
+export const clusterIdentifier: string = cluster.clusterIdentifier;
+export const nodes: pulumi.Output<ClusterNode[]> = cluster.nodes;
+export const sshPrivateKey: SshAccess["privateKey"] = cluster.ssh.privateKey;
+export const sshKnownHosts: SshAccess["knownHosts"] = cluster.ssh.knownHosts;
+export const secret: pulumi.Output<string> = cluster.secret;

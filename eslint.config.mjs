@@ -1,0 +1,33 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import ts from "typescript-eslint";
+
+/** Imports point one way, from later layers to earlier ones. */
+function mayNotImport(files, group) {
+  return {
+    files: [files],
+    rules: { "no-restricted-imports": ["error", { patterns: [{ group: [...group, "**/test/**"] }] }] },
+  };
+}
+
+export default defineConfig(
+  { ignores: ["dist", "coverage"] },
+  js.configs.recommended,
+  ts.configs.strict,
+  { languageOptions: { globals: { process: "readonly" } } },
+  {
+    files: ["components/**/*.ts", "examples/**/*.ts", "test/lab/**/*.ts"],
+    ignores: ["**/*.test.ts"],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { project: "./tsconfig.json", tsconfigRootDir: import.meta.dirname } },
+    rules: { "@typescript-eslint/explicit-function-return-type": "error", eqeqeq: ["error", "smart"] },
+  },
+  { rules: { "@typescript-eslint/no-invalid-void-type": "off" } },
+  mayNotImport("components/**", []),
+  mayNotImport("components/plan/**", ["../*", "@pulumi/*", "node:fs", "node:fs/*", "node:child_process"]),
+  mayNotImport("components/host/**", ["../*/*", "!../plan/*"]),
+  mayNotImport("components/mesh/**", ["../k3s/*", "../cloud/*", "../addons/*", "@pulumi/hcloud"]),
+  mayNotImport("components/k3s/**", ["../mesh/*", "../cloud/*", "../addons/*", "@pulumi/hcloud"]),
+  // A stand-in that shared code with the product would share its mistakes.
+  mayNotImport("test/lab/**", ["**/components/**", "pulumi-hetzner-k3s"]),
+);

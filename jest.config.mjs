@@ -1,0 +1,18 @@
+const common = {
+  transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2022" } }] },
+  modulePathIgnorePatterns: ["<rootDir>/dist/"],
+};
+
+export default {
+  // A lab test waits for hosts to boot. Each of its waits has a deadline of its own.
+  testTimeout: 900_000,
+  projects: [
+    {
+      ...common,
+      displayName: "unit",
+      testMatch: ["<rootDir>/test/**/*.test.ts"],
+      testPathIgnorePatterns: ["/test/e2e/"],
+    },
+    { ...common, displayName: "lab", testMatch: ["<rootDir>/test/e2e/**/*.test.ts"] },
+  ],
+};

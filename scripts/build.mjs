@@ -1,0 +1,12 @@
+// Compiles components/ into dist/, and copies beside it the files that run on hosts.
+import { execFileSync } from "node:child_process";
+import { chmodSync, cpSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+
+const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
+
+rmSync("dist", { recursive: true, force: true });
+// `npm run typecheck` does the checking, which takes most of the time.
+execFileSync(process.execPath, [tsc, "--project", "tsconfig.build.json", "--noCheck"], { stdio: "inherit" });
+cpSync("components", "dist", { recursive: true, filter: (file) => !file.endsWith(".ts") });
+chmodSync("dist/cli/main.js", 0o755);

@@ -1,0 +1,20 @@
+/** The lab's fixed addresses, all from the ranges for documentation. */
+
+/** The Cloud API, the mirrors and the image registry. */
+export const SERVICES = "192.0.2.10";
+export const CLOUD_ENDPOINT = `http://${SERVICES}:8080/v1`;
+export const K3S_MIRROR = `http://${SERVICES}/k3s`;
+/** Serves a k3s that does not match its checksum. */
+export const CORRUPT_MIRROR = `http://${SERVICES}/corrupt`;
+export const CHART_REPOSITORY = `http://${SERVICES}/charts`;
+
+/** Where `pulumi` runs, and a machine that no firewall rule names. */
+export const CLIENTS = { deployer: "192.0.2.100", stranger: "192.0.2.200" } as const;
+export type Client = keyof typeof CLIENTS;
+
+export const RESOLVERS = ["192.0.2.53", "192.0.2.54", "192.0.2.55", "192.0.2.56"];
+/** The one name that the resolvers know. */
+export const KNOWN_NAME = "mirror.lab.test";
+
+export const TOKEN = "LabToken".repeat(8);
+export const READ_ONLY_TOKEN = "ReadOnly".repeat(8);

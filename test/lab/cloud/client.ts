@@ -1,0 +1,65 @@
+/** A client of the Cloud API, for the stand-ins and the tests. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { requestJson } from "../http";
+
+export interface Action {
+  id: number;
+  status: string;
+  error?: { message: string } | null;
+}
+
+export interface ServerAnswer {
+  id: number;
+  name: string;
+  status: string;
+  labels: Record<string, string>;
+  server_type: { name: string };
+  location: { name: string; network_zone: string };
+  public_net: { ipv4: { ip: string }; ipv6: { ip: string }; firewalls: { id: number }[] };
+  private_net: { network: number; ip: string }[];
+  placement_group: { id: number } | null;
+}
+
+export class CloudClient {
+  constructor(
+    private readonly endpoint: string,
+    private readonly token: string,
+    private readonly socketPath?: string,
+  ) {}
+
+  /** Returns once the actions that the request started have finished. */
+  async call<T>(method: string, path: string, body?: unknown): Promise<T> {
+    const options = {
+      method,
+      socketPath: this.socketPath,
+      headers: { authorization: `Bearer ${this.token}` },
+      timeout: 30_000,
+    };
+    const answer = await requestJson<{ action?: Action; actions?: Action[] } | null>(
+      this.endpoint + path,
+      options,
+      body,
+    );
+    const started =
+      method === "GET" ? [] : [...(answer?.actions ?? []), ...(answer?.action ? [answer.action] : [])];
+    for (let action of started) {
+      while (action.status === "running") {
+        await sleep(250);
+        ({ action } = await this.call<{ action: Action }>("GET", `/actions/${action.id}`));
+      }
+      if (action.error) throw new Error(action.error.message);
+    }
+    return answer as T;
+  }
+
+  async list<T>(plural: string, query: Record<string, string> = {}): Promise<T[]> {
+    const items: T[] = [];
+    for (let page: number | null = 1; page !== null;) {
+      const answer: Record<string, T[]> & { meta: { pagination: { next_page: number | null } } } =
+        await this.call("GET", `/${plural}?${new URLSearchParams({ ...query, page: `${page}` }).toString()}`);
+      items.push(...(answer[plural] ?? []));
+      page = answer.meta.pagination.next_page;
+    }
+    return items;
+  }
+}

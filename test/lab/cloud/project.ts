@@ -1,0 +1,154 @@
+/** One Hetzner Cloud project: its objects, and the rules between them. */
+import sshpk from "sshpk";
+import type { Host } from "../world/host";
+import type { Attachment, Network } from "../world/network";
+import { type Image, IMAGES, type Location, LOCATIONS, type ServerType, serverTypes } from "./catalogue";
+import { apiError, invalid, read } from "./errors";
+import * as requests from "./requests";
+
+export interface Named {
+  id: number;
+  name: string;
+  labels?: Record<string, string>;
+}
+
+export interface Server extends Named {
+  serverType: ServerType;
+  image: Image;
+  location: Location;
+  attachment: Required<Attachment>;
+  firewalls: number[];
+  placementGroup?: number;
+  userData: string;
+  host: Host;
+}
+
+/** By ID or by name, as the API takes references. */
+export function find<T extends Named>(items: Iterable<T>, reference: unknown, what: string): T {
+  const item = [...items].find(({ id, name }) => String(id) === String(reference) || name === reference);
+  if (item === undefined) throw apiError(404, "not_found", `${what} ${String(reference)} not found`);
+  return item;
+}
+
+export function checkUnique(items: Iterable<Named>, name: string): void {
+  if ([...items].some((item) => item.name === name))
+    throw apiError(409, "uniqueness_error", `name ${name} is already used`);
+}
+
+export class Project {
+  readonly servers = new Set<Server>();
+  readonly sshKeys = new Set<Named & { public_key: string; fingerprint: string }>();
+  readonly firewalls = new Set<Named & { rules: requests.Rule[] }>();
+  readonly placementGroups = new Set<Named & { type: string }>();
+  readonly retiredTypes = new Set(["cx22"]);
+  private lastId = 1000;
+  private serversMade = 0;
+
+  constructor(
+    private readonly network: Network,
+    private readonly makeHost: (attachment: Attachment) => Host,
+  ) {}
+
+  serverNamed(name: string): Server {
+    return find(this.servers, name, "server");
+  }
+
+  private add<T extends Named>(
+    items: Set<T>,
+    fields: NoInfer<Omit<T, "id">> & { name: string },
+    limit = Infinity,
+  ): T {
+    checkUnique(items, fields.name);
+    if (items.size >= limit) throw apiError(403, "resource_limit_exceeded", "the project's limit is reached");
+    const item = { id: ++this.lastId, ...fields } as Named as T;
+    items.add(item);
+    return item;
+  }
+
+  createSshKey(body: unknown): Named {
+    const fields = read(requests.sshKey, body);
+    let fingerprint: string;
+    try {
+      fingerprint = sshpk.parseKey(fields.public_key, "ssh").fingerprint("md5").toString("hex");
+    } catch {
+      throw invalid("invalid input in field 'public_key'");
+    }
+    if ([...this.sshKeys].some((key) => key.fingerprint === fingerprint))
+      throw apiError(409, "uniqueness_error", "SSH key not unique");
+    return this.add(this.sshKeys, { ...fields, fingerprint });
+  }
+
+  createFirewall(body: unknown): Named & { rules: requests.Rule[] } {
+    return this.add(this.firewalls, read(requests.firewall, body), 50);
+  }
+
+  createPlacementGroup(body: unknown): Named {
+    return this.add(this.placementGroups, read(requests.placementGroup, body), 50);
+  }
+
+  /** Checks the order at once. The server is running when `started` resolves. */
+  createServer(body: unknown): { server: Server; started: Promise<void> } {
+    const order = read(requests.server, body);
+    const serverType = find(serverTypes(this.retiredTypes), order.server_type, "server type");
+    const location = find(LOCATIONS, order.location, "location");
+    const offer = serverType.locations.find(({ name }) => name === location.name);
+    if (offer === undefined || offer.deprecation !== null)
+      throw invalid("unsupported location for server type");
+    const image = find(
+      IMAGES.filter(({ architecture }) => architecture === serverType.architecture),
+      order.image,
+      "image",
+    );
+    const publicKeys = order.ssh_keys.map((key) => find(this.sshKeys, key, "SSH key").public_key);
+    const firewalls = order.firewalls.map(({ firewall }) => find(this.firewalls, firewall, "firewall").id);
+    if (firewalls.length > 5) throw invalid("more than 5 firewalls");
+    const placementGroup =
+      order.placement_group && find(this.placementGroups, order.placement_group, "placement group").id;
+    if (placementGroup && this.serversIn(placementGroup).length >= 10)
+      throw apiError(422, "placement_error", "the placement group is full");
+
+    const number = 10 + (this.serversMade++ % 240);
+    const attachment = {
+      name: `cloud${this.serversMade}`,
+      ipv4: `203.0.113.${number}`,
+      ipv6: `2001:db8:${number}::/64`,
+    };
+    const host = this.makeHost(attachment);
+    const { name, labels, user_data: userData } = order;
+    const server = this.add(this.servers, {
+      name,
+      labels,
+      serverType,
+      image,
+      location,
+      attachment,
+      firewalls,
+      placementGroup,
+      userData,
+      host,
+    });
+    const start = async (): Promise<void> => {
+      await this.applyFirewalls();
+      await host.install({ hostname: name, publicKeys, userData });
+      await host.powerOn();
+    };
+    return { server, started: start() };
+  }
+
+  serversIn(placementGroup: number): Server[] {
+    return [...this.servers].filter((server) => server.placementGroup === placementGroup);
+  }
+
+  serversBehind(firewall: number): Server[] {
+    return [...this.servers].filter((server) => server.firewalls.includes(firewall));
+  }
+
+  applyFirewalls(): Promise<void> {
+    const guarded = [...this.servers].filter((server) => server.firewalls.length > 0);
+    const rulesOf = (server: Server): requests.Rule[] =>
+      server.firewalls.flatMap((id) => find(this.firewalls, id, "firewall").rules);
+    return this.network.setFirewalls(
+      new Map(guarded.map((server) => [server.attachment.name, rulesOf(server)])),
+    );
+  }
+}

@@ -1,0 +1,60 @@
+/** The bodies that the Cloud API takes, with its limits. */
+import { z } from "zod";
+
+const word = /^([a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?)?$/;
+const labelKey = z
+  .string()
+  .regex(/^(?!hetzner\.cloud\/)([a-z0-9.-]{1,253}\/)?[a-zA-Z0-9]([\w.-]{0,61}[a-zA-Z0-9])?$/);
+const labels = z.record(labelKey, z.string().regex(word));
+const named = { name: z.string().min(1).max(128), labels: labels.default({}) };
+const reference = z.union([z.number(), z.string()]);
+
+export const update = z.strictObject({ name: named.name.optional(), labels: labels.optional() });
+export const sshKey = z.strictObject({ ...named, public_key: z.string() });
+export const placementGroup = z.strictObject({ ...named, type: z.literal("spread") });
+
+const rule = z
+  .strictObject({
+    direction: z.literal("in"),
+    protocol: z.enum(["tcp", "udp", "icmp", "esp", "gre"]),
+    port: z
+      .string()
+      .regex(/^(any|\d{1,5}(-\d{1,5})?)$/)
+      .nullish(),
+    source_ips: z
+      .array(z.union([z.cidrv4(), z.cidrv6()]))
+      .min(1)
+      .max(100),
+    destination_ips: z.array(z.never()).nullish(),
+    description: z.string().max(255).nullish(),
+  })
+  .refine(
+    ({ protocol, port }) => ["tcp", "udp"].includes(protocol) === Boolean(port),
+    "only tcp and udp have a port, and they need one",
+  );
+export type Rule = z.output<typeof rule>;
+
+const rules = z
+  .array(rule)
+  .max(50)
+  .refine((all) => all.flatMap((one) => one.source_ips).length <= 500, "more than 500 effective rules");
+export const setRules = z.strictObject({ rules });
+export const firewall = z.strictObject({ ...named, rules: rules.default([]) });
+
+export const server = z.strictObject({
+  name: z.hostname().max(63),
+  labels: named.labels,
+  server_type: reference,
+  image: reference,
+  location: reference,
+  ssh_keys: z.array(reference).default([]),
+  firewalls: z.array(z.strictObject({ firewall: z.number() })).default([]),
+  placement_group: z.number().optional(),
+  user_data: z
+    .string()
+    .max(32 * 1024)
+    .default(""),
+  start_after_create: z.literal(true).optional(),
+  automount: z.literal(false).optional(),
+  public_net: z.strictObject({ enable_ipv4: z.literal(true), enable_ipv6: z.literal(true) }).optional(),
+});

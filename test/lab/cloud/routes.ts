@@ -1,0 +1,119 @@
+/** The Cloud API's collections, in the shapes that it gives them. */
+import { IMAGES, LOCATIONS, serverTypes } from "./catalogue";
+import { apiError, read } from "./errors";
+import type { Named, Project, Server } from "./project";
+import * as requests from "./requests";
+
+/** Starts an action that runs until `work` ends, and returns its description. */
+export type StartAction = (command: string, work: Promise<unknown>) => object;
+
+export interface Collection<T extends Named = Named> {
+  items(): Iterable<T>;
+  describe?(item: T): object;
+  /** Returns the new item, and what else the answer holds. */
+  create?(body: unknown): [T, object?];
+  remove?(item: T): object | undefined;
+  act?(item: T, action: string, body: unknown): object | undefined;
+}
+
+function describeServer({
+  id,
+  name,
+  labels,
+  serverType,
+  image,
+  location,
+  attachment,
+  firewalls,
+  placementGroup,
+  host,
+}: Server): object {
+  return {
+    id,
+    name,
+    labels,
+    status: host.running ? "running" : "off",
+    server_type: serverType,
+    image,
+    location,
+    public_net: {
+      ipv4: { ip: attachment.ipv4, blocked: false },
+      ipv6: { ip: attachment.ipv6, blocked: false, dns_ptr: [] },
+      floating_ips: [],
+      firewalls: firewalls.map((firewall) => ({ id: firewall, status: "applied" })),
+    },
+    private_net: [],
+    placement_group: placementGroup ? { id: placementGroup } : null,
+    protection: { delete: false, rebuild: false },
+  };
+}
+
+function servers(project: Project, start: StartAction): Collection<Server> {
+  return {
+    items: () => project.servers,
+    describe: describeServer,
+    create(body) {
+      const { server, started } = project.createServer(body);
+      return [server, { action: start("create_server", started), next_actions: [], root_password: null }];
+    },
+    remove: (server) => ({
+      action: start(
+        "delete_server",
+        server.host.remove().then(() => project.servers.delete(server)),
+      ),
+    }),
+    act({ host }, action) {
+      const work = new Map([
+        ["poweroff", (): Promise<void> => host.powerOff()],
+        ["poweron", (): Promise<void> => host.powerOn()],
+        ["reset", (): Promise<void> => host.powerOff().then(() => host.powerOn())],
+      ]).get(action);
+      return work && { action: start(action, work()) };
+    },
+  };
+}
+
+function firewalls(project: Project, start: StartAction): Collection<Named & { rules: requests.Rule[] }> {
+  return {
+    items: () => project.firewalls,
+    describe: (firewall) => ({
+      ...firewall,
+      applied_to: project.serversBehind(firewall.id).map(({ id }) => ({ type: "server", server: { id } })),
+    }),
+    create: (body) => [project.createFirewall(body), { actions: [] }],
+    remove(firewall) {
+      if (project.serversBehind(firewall.id).length > 0)
+        throw apiError(422, "resource_in_use", "firewall is still in use");
+      return void project.firewalls.delete(firewall);
+    },
+    act(firewall, action, body) {
+      if (action !== "set_rules") return undefined;
+      firewall.rules = read(requests.setRules, body).rules;
+      return { actions: [start("set_firewall_rules", project.applyFirewalls())] };
+    },
+  };
+}
+
+/** By the plural in the path. */
+export function collections(project: Project, start: StartAction): Map<string, Collection> {
+  const from = (items: Set<Named>): Collection => ({
+    items: () => items,
+    remove: (item) => void items.delete(item),
+  });
+  return new Map<string, Collection>([
+    ["locations", { items: () => LOCATIONS }],
+    ["images", { items: () => IMAGES }],
+    ["server_types", { items: () => serverTypes(project.retiredTypes) }],
+    ["servers", servers(project, start)],
+    ["firewalls", firewalls(project, start)],
+    ["ssh_keys", { ...from(project.sshKeys), create: (body) => [project.createSshKey(body)] }],
+    [
+      "placement_groups",
+      {
+        ...from(project.placementGroups),
+        describe: (group) => ({ ...group, servers: project.serversIn(group.id).map(({ id }) => id) }),
+        create: (body) => [project.createPlacementGroup(body)],
+      },
+    ],
+  ]);
+}

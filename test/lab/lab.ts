@@ -1,0 +1,125 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { type Client, CLOUD_ENDPOINT, TOKEN } from "./addresses";
+import { CloudClient, type ServerAnswer } from "./cloud/client";
+import { requestJson } from "./http";
+import { prepareDownloads } from "./machine/downloads";
+import { install, type Progress } from "./machine/install";
+import { type Parts, preparePrograms } from "./machine/programs";
+import { attempt, type Result, type RunOptions, stdoutOf } from "./run";
+import type { Controls } from "./world/daemon";
+import type { LabPaths } from "./world/host";
+
+/** A local Hetzner, from the outside. It goes when `stop` is called or this process ends. */
+export class Lab {
+  readonly cloud: CloudClient;
+  /** The whole environment of programs in the lab. The machine's own may hold real credentials. */
+  readonly environment: Record<string, string>;
+  private readonly socketPath: string;
+
+  private constructor(
+    readonly folder: string,
+    readonly parts: Parts,
+    private readonly keeper: ChildProcess,
+  ) {
+    this.socketPath = path.join(folder, "control.sock");
+    this.cloud = new CloudClient("http://lab/v1", TOKEN, this.socketPath);
+    this.environment = {
+      PATH: [path.join(folder, "bin"), process.env.PATH].join(path.delimiter),
+      HOME: folder,
+      USER: "root",
+      HCLOUD_ENDPOINT: CLOUD_ENDPOINT,
+      HCLOUD_TOKEN: TOKEN,
+      PULUMI_BACKEND_URL: `file://${folder}`,
+      PULUMI_CONFIG_PASSPHRASE: "lab",
+      PULUMI_SKIP_UPDATE_CHECK: "true",
+      PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
+    };
+  }
+
+  static async start(progress: Progress = (): void => undefined): Promise<Lab> {
+    const installed = await install(progress);
+    const folder = mkdtempSync(path.join(os.tmpdir(), "hetzner-k3s-lab-"));
+    const paths: LabPaths = { folder, source: __dirname, ...installed };
+    // The keeper comes first, so that the folder goes even if this process is killed now. It has a session of its own, to outlive Ctrl-C.
+    const daemon = [
+      "sh",
+      "-c",
+      'read -r _ && exec "$@"',
+      "sh",
+      process.execPath,
+      path.join(folder, "js/daemon.js"),
+      JSON.stringify(paths),
+    ];
+    const keeper = spawn("bash", [path.join(__dirname, "machine/keeper.sh"), folder, ...daemon], {
+      detached: true,
+      stdio: ["pipe", "pipe", "inherit"],
+    });
+    const ended = once(keeper, "exit");
+    try {
+      const parts = [
+        ...(await preparePrograms(folder, installed.tools)),
+        ...(await prepareDownloads(folder, installed)),
+      ];
+      copyFileSync(path.join(__dirname, "machine/enter.sh"), path.join(folder, "enter"));
+      keeper.stdin.on("error", () => undefined).write("\n");
+      await Promise.race([
+        once(keeper.stdout, "data"),
+        ended.then(() => Promise.reject(new Error("The lab did not start."))),
+      ]);
+      return new Lab(folder, parts, keeper);
+    } catch (error) {
+      keeper.stdin.end();
+      await ended;
+      rmSync(folder, { recursive: true, force: true });
+      throw error;
+    }
+  }
+
+  async stop(): Promise<void> {
+    if (this.keeper.exitCode !== null) return;
+    const ended = once(this.keeper, "exit");
+    this.keeper.stdin?.end();
+    await ended;
+  }
+
+  async control<Name extends keyof Controls>(
+    name: Name,
+    ...args: Parameters<Controls[Name]>
+  ): Promise<Awaited<ReturnType<Controls[Name]>>> {
+    const options = { method: "POST", socketPath: this.socketPath };
+    return (
+      await requestJson<{ result: Awaited<ReturnType<Controls[Name]>> }>(`http://lab/${name}`, options, args)
+    ).result;
+  }
+
+  /** Runs a program of this machine on one of the lab's clients. */
+  attempt(client: Client, command: readonly string[], options: RunOptions = {}): Promise<Result> {
+    const env = { ...this.environment, ...options.env };
+    return attempt(["bash", path.join(this.folder, "enter"), client, ...command], {
+      cwd: this.folder,
+      ...options,
+      env,
+    });
+  }
+
+  /** Runs a script at a server's console, and returns what it printed. */
+  async onServer(server: string, script: string, input = ""): Promise<string> {
+    return stdoutOf(
+      await this.control("exec", server, script, input),
+      `On ${server}, \`${script}\``,
+    ).trimEnd();
+  }
+
+  servers(): Promise<ServerAnswer[]> {
+    return this.cloud.list("servers");
+  }
+
+  async power(server: string, action: "poweroff" | "poweron" | "reset"): Promise<void> {
+    const [found] = await this.cloud.list<ServerAnswer>("servers", { name: server });
+    await this.cloud.call("POST", `/servers/${found?.id}/actions/${action}`);
+  }
+}

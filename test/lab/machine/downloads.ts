@@ -1,0 +1,120 @@
+/** Fills the folder that the lab serves over HTTP: k3s's releases, the CCM's chart, and container images. */
+import { createHash } from "node:crypto";
+import {
+  chmodSync,
+  copyFileSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import path from "node:path";
+import { CHART_REPOSITORY } from "../addresses";
+import { run } from "../run";
+import type { Installed } from "./install";
+import { kindOf, type Parts } from "./programs";
+import { findOnPath } from "./requirements";
+
+/** Each of them is the stand-in, which runs the one Kubernetes that the lab has. */
+const K3S_RELEASES = ["v1.34.3+k3s1", "v1.36.4+k3s1", "v1.36.5+k3s1"];
+
+function sha256(data: string | Buffer): string {
+  return createHash("sha256").update(data).digest("hex");
+}
+
+function put(file: string, data: string | Buffer): void {
+  mkdirSync(path.dirname(file), { recursive: true });
+  writeFileSync(file, data);
+}
+
+function addK3s(web: string): void {
+  const launcher = readFileSync(path.join(__dirname, "../stand-ins/k3s/k3s.sh"), "utf8");
+  for (const version of K3S_RELEASES) {
+    const binary = `${launcher}# ${version}\n`;
+    // As in the real list, another name starts with "k3s".
+    const sums = `${sha256("images")}  k3s-airgap-images-amd64.tar\n${sha256(binary)}  k3s\n`;
+    for (const [mirror, served] of Object.entries({ k3s: binary, corrupt: `${binary}# altered\n` })) {
+      put(path.join(web, mirror, version, "k3s"), served);
+      put(path.join(web, mirror, version, "sha256sum-amd64.txt"), sums);
+    }
+  }
+}
+
+async function addChart(web: string, chart: string, helm: string): Promise<void> {
+  const charts = path.join(web, "charts");
+  await run([helm, "package", chart, "--destination", charts]);
+  await run([helm, "repo", "index", charts, "--url", CHART_REPOSITORY]);
+}
+
+/** An image of one layer, under the paths of the OCI distribution API. */
+async function addImage(web: string, reference: string, root: string, settings: object): Promise<void> {
+  const [repository = "", tag = ""] = reference.split(":");
+  const store = (
+    kind: string,
+    mediaType: string,
+    data: string | Buffer,
+  ): { mediaType: string; digest: string; size: number } => {
+    const digest = `sha256:${sha256(data)}`;
+    put(path.join(web, "v2", repository, kind, digest), data);
+    return { mediaType: `application/vnd.oci.image.${mediaType}`, digest, size: Buffer.byteLength(data) };
+  };
+  await run(["tar", "--create", "--file", `${root}.tar`, "--directory", root, "."]);
+  const layer = store("blobs", "layer.v1.tar", readFileSync(`${root}.tar`));
+  rmSync(`${root}.tar`);
+  const image = {
+    architecture: "amd64",
+    os: "linux",
+    config: { Env: ["PATH=/bin"], ...settings },
+    rootfs: { type: "layers", diff_ids: [layer.digest] },
+  };
+  const config = store("blobs", "config.v1+json", JSON.stringify(image));
+  const manifest = JSON.stringify({
+    schemaVersion: 2,
+    mediaType: "application/vnd.oci.image.manifest.v1+json",
+    config,
+    layers: [layer],
+  });
+  store("manifests", "manifest.v1+json", manifest);
+  put(path.join(web, "v2", repository, "manifests", tag), manifest);
+}
+
+/** Copies a program and its libraries into an image's root. */
+async function addProgram(root: string, program: string, name: string): Promise<void> {
+  const libraries = (await run(["sh", "-c", 'ldd "$0" || true', program])).match(/\/\S+(?= \(0x)/g) ?? [];
+  for (const [from, to] of [[program, `/bin/${name}`], ...libraries.map((file) => [file, file])] as [
+    string,
+    string,
+  ][]) {
+    mkdirSync(path.dirname(root + to), { recursive: true });
+    copyFileSync(from, root + to);
+    chmodSync(root + to, 0o755);
+  }
+}
+
+export async function prepareDownloads(folder: string, { tools, image }: Installed): Promise<Parts> {
+  const web = path.join(folder, "web");
+  addK3s(web);
+  const chart = process.env.LAB_CCM_CHART;
+  await addChart(web, chart ?? path.join(__dirname, "../stand-ins/ccm/chart"), path.join(tools, "bin/helm"));
+
+  const busybox = path.join(folder, "images/busybox");
+  await addProgram(busybox, path.join(image, "srv/static/bin/busybox"), "busybox");
+  const applets = (await run([path.join(busybox, "bin/busybox"), "--list"])).trim().split("\n");
+  for (const applet of applets.filter((name) => name !== "busybox"))
+    symlinkSync("busybox", path.join(busybox, "bin", applet));
+  await addImage(web, "library/busybox:lab", busybox, { Cmd: ["sleep", "2147483647"] });
+
+  const ccm = path.join(folder, "images/ccm");
+  const real = findOnPath("hcloud-cloud-controller-manager");
+  await addProgram(ccm, real ?? process.execPath, "main");
+  copyFileSync(path.join(folder, "js/ccm.js"), path.join(ccm, "ccm.js"));
+  await addImage(web, "hetznercloud/hcloud-cloud-controller-manager:v1.35.0", ccm, {
+    Entrypoint: real ? ["main"] : ["main", "/ccm.js"],
+  });
+  rmSync(path.join(folder, "images"), { recursive: true });
+  return [
+    ["Hetzner's CCM", kindOf(real)],
+    ["The CCM's chart", kindOf(chart)],
+  ];
+}

@@ -1,0 +1,102 @@
+/** Installs what the lab is made of, once per machine. */
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { run } from "../run";
+import { findOnPath } from "./requirements";
+
+/** By the program that each provides. */
+const DEBIAN_PACKAGES = {
+  mmdebstrap: "mmdebstrap",
+  "systemd-nspawn": "systemd-container",
+  nft: "nftables",
+  ip: "iproute2",
+  tcpdump: "tcpdump",
+  pgrep: "procps",
+  hcloud: "hcloud-cli",
+  ssh: "openssh-client",
+};
+
+export const KUBERNETES_VERSION = "1.34.3";
+const CONDA_PACKAGES = [
+  "pulumi-core=3.125.0",
+  `kubernetes-server=${KUBERNETES_VERSION}`,
+  `kubernetes-client=${KUBERNETES_VERSION}`,
+  "kubernetes-helm=4.2.0",
+  "etcd=3.4.16",
+  "cni-plugins=1.3.0",
+];
+
+const CACHE = path.join(
+  process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), ".cache"),
+  "pulumi-hetzner-k3s",
+);
+
+export interface Installed {
+  /** The prefix that holds Kubernetes, etcd, Helm and Pulumi. */
+  tools: string;
+  /** The root file system that every host starts from. */
+  image: string;
+}
+
+export type Progress = (message: string) => void;
+
+/** A folder in the cache, made by `command` unless an earlier run of the same recipe finished. */
+async function cached(
+  name: string,
+  recipe: string,
+  command: string[],
+  progress: () => void,
+): Promise<string> {
+  const folder = path.join(
+    CACHE,
+    `${name}-${createHash("sha256").update(recipe).digest("hex").slice(0, 10)}`,
+  );
+  if (existsSync(`${folder}.done`)) return folder;
+  progress();
+  mkdirSync(CACHE, { recursive: true });
+  const once = 'test -e "$0.done" || { rm -rf --one-file-system "$0" && "$@" "$0" && touch "$0.done"; }';
+  await run(["flock", `${folder}.lock`, "sh", "-c", once, folder, ...command]);
+  return folder;
+}
+
+export async function install(progress: Progress): Promise<Installed> {
+  const missing = Object.entries(DEBIAN_PACKAGES).filter(([program]) => findOnPath(program) === undefined);
+  if (missing.length > 0) {
+    const packages = missing.map(([, name]) => name);
+    progress(`Installing ${packages.join(", ")}`);
+    const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+    await run(
+      [
+        "sh",
+        "-c",
+        'apt-get update; apt-get install -y --no-install-recommends debian-archive-keyring "$@"',
+        "sh",
+        ...packages,
+      ],
+      { env },
+    );
+  }
+  const script = path.join(__dirname, "image.sh");
+  const conda = [
+    "micromamba",
+    "create",
+    "--yes",
+    "--quiet",
+    "--override-channels",
+    "--channel",
+    "conda-forge",
+    ...CONDA_PACKAGES,
+    "--prefix",
+  ];
+  const [tools, image] = await Promise.all([
+    cached("tools", CONDA_PACKAGES.join(), conda, () =>
+      progress("Installing Kubernetes, etcd, Helm and Pulumi"),
+    ),
+    cached("image", readFileSync(script, "utf8"), ["bash", script], () =>
+      progress("Building the hosts' Debian image (a minute or two, once)"),
+    ),
+  ]);
+  return { tools, image };
+}

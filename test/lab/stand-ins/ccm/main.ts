@@ -1,0 +1,45 @@
+/** Stands in for Hetzner's CCM. It runs as the chart's pod, with the chart's arguments, environment and rights. */
+import { readFileSync } from "node:fs";
+import { CloudClient, type ServerAnswer } from "../../cloud/client";
+import { holds, isUninitialized, keepReconciling, Kube } from "../kube";
+import { decide, readSettings } from "./rules";
+
+async function main({ env, argv }: NodeJS.Process): Promise<void> {
+  process.on("SIGTERM", () => process.exit(0));
+  const settings = readSettings(argv.slice(2), env);
+  const cloud = new CloudClient(
+    env.HCLOUD_ENDPOINT ?? "https://api.hetzner.cloud/v1",
+    env.HCLOUD_TOKEN ?? "",
+  );
+  await cloud.list("locations");
+  const account = (file: string): string =>
+    readFileSync(`/var/run/secrets/kubernetes.io/serviceaccount/${file}`, "utf8");
+  const kube = new Kube(
+    `https://${env.KUBERNETES_SERVICE_HOST}:${env.KUBERNETES_SERVICE_PORT}`,
+    { ca: account("ca.crt") },
+    () => account("token"),
+  );
+  await kube.nodes();
+  console.log("Hetzner Cloud k8s cloud controller (stand-in) started");
+
+  const reconcile = async (): Promise<void> => {
+    const waiting = (await kube.nodes()).filter(
+      (node) => !holds(node, "Ready") || (settings.nodeController && isUninitialized(node)),
+    );
+    if (waiting.length === 0) return;
+    const hetzner = { cloud: await cloud.list<ServerAnswer>("servers"), robot: [] };
+    await Promise.all(
+      waiting.map(async (node) => {
+        const decision = decide(node, hetzner, settings);
+        if (decision === "delete") await kube.call("DELETE", `/api/v1/nodes/${node.metadata.name}`);
+        else if (decision) await kube.initialize(node, decision);
+      }),
+    );
+  };
+  keepReconciling("error syncing", reconcile, 3000);
+}
+
+main(process).catch((error: Error) => {
+  console.error(error.message);
+  process.exit(1);
+});

@@ -1,0 +1,77 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { requestJson } from "../../http";
+import type { Config } from "./config";
+import { DATA, embed, keep } from "./system";
+
+const FOLDER = `${DATA}/server/db/etcd`;
+export const LOCAL_ETCD = "http://127.0.0.1:2379";
+
+export interface Member {
+  ID: string;
+  name?: string;
+  peerURLs: string[];
+  isLearner?: boolean;
+}
+
+function call<T>(method: string, body: object = {}): Promise<T> {
+  return requestJson(`${LOCAL_ETCD}/v3/cluster/member/${method}`, { method: "POST", timeout: 5000 }, body);
+}
+
+export async function members(): Promise<Member[]> {
+  return (await call<{ members: Member[] }>("list")).members;
+}
+
+export function removeMember({ ID }: Member): Promise<unknown> {
+  return call("remove", { ID });
+}
+
+export function promoteMember({ ID }: Member): Promise<unknown> {
+  return call("promote", { ID });
+}
+
+/** Returns the initial cluster for the newcomer. etcd refuses while any member is unreachable. */
+export async function addLearner(name: string, peerUrl: string): Promise<string> {
+  const node = (member: string): string => member.replace(/-[^-]+$/, "");
+  const before = await members();
+  if (before.some((member) => member.name && member.name !== name && node(member.name) === node(name))) {
+    throw new Error("duplicate node name found, please use a unique name for this node");
+  }
+  if (!before.some((member) => member.peerURLs.includes(peerUrl)))
+    await call("add", { peerURLs: [peerUrl], isLearner: true });
+  return (await members())
+    .map((member) => `${member.peerURLs.includes(peerUrl) ? name : member.name}=${member.peerURLs[0]}`)
+    .join();
+}
+
+export function hasData(): boolean {
+  return existsSync(`${FOLDER}/member/wal`);
+}
+
+export function self(config: Config): { name: string; peerUrl: string } {
+  const name = keep(`${FOLDER}/name`, () => `${config.nodeName}-${randomBytes(4).toString("hex")}`);
+  return { name, peerUrl: `http://${config.nodeIps[0]}:2380` };
+}
+
+/** On the first node IP, as in k3s, though without TLS. */
+export function startEtcd(config: Config, joining?: string): void {
+  const { name, peerUrl } = self(config);
+  const clientUrl = `http://${config.nodeIps[0]}:2379`;
+  embed(
+    "etcd",
+    config.flags("etcd-arg", {
+      name,
+      "data-dir": FOLDER,
+      "listen-peer-urls": peerUrl,
+      "initial-advertise-peer-urls": peerUrl,
+      "listen-client-urls": `${LOCAL_ETCD},${clientUrl}`,
+      "advertise-client-urls": clientUrl,
+      "initial-cluster": joining ?? `${name}=${peerUrl}`,
+      "initial-cluster-state": joining ? "existing" : "new",
+      "heartbeat-interval": "500",
+      "election-timeout": "5000",
+      logger: "zap",
+      "log-level": "error",
+    }),
+  );
+}

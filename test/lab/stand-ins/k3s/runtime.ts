@@ -1,0 +1,69 @@
+/** containerd and the kubelet's surroundings, set up to work inside a container without touching the machine. */
+import { chmodSync, existsSync, symlinkSync } from "node:fs";
+import { SERVICES } from "../../addresses";
+import { eventually, run } from "../../run";
+import { CNI_FOLDER } from "./flannel";
+import { DATA, embed, TOOLS, write } from "./system";
+
+export const CONTAINERD_SOCKET = "/run/k3s/containerd/containerd.sock";
+
+/** The kubelet insists on these values, and /proc/sys is the machine's own. */
+const KERNEL_SETTINGS = {
+  "vm/overcommit_memory": "1",
+  "vm/panic_on_oom": "0",
+  "kernel/panic": "10",
+  "kernel/panic_on_oops": "1",
+};
+
+const RUNC = `#!/bin/bash
+for word; do
+  words+=("$word")
+  [[ $word != create ]] || words+=(--no-new-keyring)
+done
+exec runc --rootless=true "\${words[@]}"
+`;
+
+async function prepareOncePerBoot(): Promise<void> {
+  if (existsSync("/dev/kmsg")) return;
+  await run(["mount", "--make-rshared", "/"]);
+  for (const [name, value] of Object.entries(KERNEL_SETTINGS))
+    await run(["mount", "--bind", write(`/run/k3s/sysctl/${name}`, value), `/proc/sys/${name}`]);
+  symlinkSync("/dev/null", "/dev/kmsg");
+}
+
+export async function startContainerd(): Promise<void> {
+  await prepareOncePerBoot();
+  const runc = write("/run/k3s-runc", RUNC);
+  chmodSync(runc, 0o755);
+  const cri = 'plugins."io.containerd.grpc.v1.cri"';
+  const config = `version = 2
+root = "${DATA}/agent/containerd"
+state = "/run/k3s/containerd"
+[grpc]
+address = "${CONTAINERD_SOCKET}"
+[${cri}]
+sandbox_image = "busybox:lab"
+disable_cgroup = true
+disable_apparmor = true
+disable_hugetlb_controller = true
+restrict_oom_score_adj = true
+[${cri}.containerd]
+snapshotter = "native"
+[${cri}.containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+options = { BinaryName = "${runc}" }
+[${cri}.cni]
+bin_dir = "${TOOLS}/lib/cni"
+conf_dir = "${CNI_FOLDER}"
+[${cri}.registry.mirrors."*"]
+endpoint = ["http://${SERVICES}"]
+`;
+  embed(
+    "containerd",
+    ["--config", write(`${DATA}/agent/etc/containerd/config.toml`, config)],
+    `${DATA}/agent/containerd/containerd.log`,
+  );
+  await eventually("containerd", () =>
+    run(["ctr", "--address", CONTAINERD_SOCKET, "--connect-timeout", "1s", "version"]),
+  );
+}

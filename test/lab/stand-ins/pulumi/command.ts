@@ -1,0 +1,122 @@
+/** Stands in for the `command` provider's remote Command, over real SSH. */
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
+import { z } from "zod";
+import { type Properties, resourceType, serveProvider } from "./provider";
+
+const hop = z.strictObject({
+  host: z.string(),
+  port: z.number(),
+  user: z.string(),
+  privateKey: z.string(),
+  hostKey: z.string().optional(),
+  dialErrorLimit: z.number(),
+  perDialTimeout: z.number(),
+});
+const inputs = z.strictObject({
+  connection: hop.extend({ proxy: hop.optional() }),
+  create: z.string().optional(),
+  update: z.string().optional(),
+  delete: z.string().optional(),
+  stdin: z.string().optional(),
+  triggers: z.array(z.unknown()).optional(),
+  logging: z.enum(["none", "stdout", "stderr", "stdoutAndStderr"]).optional(),
+  addPreviousOutputInEnv: z.boolean().optional(),
+});
+
+/** A host key pins its algorithm too. Without one, any host is trusted. */
+function connect(target: z.output<typeof hop>, sock?: ClientChannel): Promise<Client> {
+  const [algorithm, key] = target.hostKey?.split(" ") ?? [];
+  const client = new Client();
+  return new Promise((resolve, reject) => {
+    client
+      .on("ready", () => resolve(client.setNoDelay()))
+      .on("error", (error) => {
+        reject(
+          new Error(
+            error.message.includes("verification failed")
+              ? "ssh: handshake failed: ssh: host key mismatch"
+              : error.message,
+          ),
+        );
+      });
+    client.connect({
+      ...target,
+      sock,
+      username: target.user,
+      readyTimeout: target.perDialTimeout * 1000,
+      algorithms: algorithm ? { serverHostKey: [algorithm as ServerHostKeyAlgorithm] } : undefined,
+      hostVerifier: (offered: Buffer) => key === undefined || offered.toString("base64") === key,
+    });
+  });
+}
+
+/** Every kind of failure counts against the limit, with waits that grow from 0.1 s to 5 s. */
+async function dial(target: z.output<typeof hop>, through?: Client): Promise<Client> {
+  for (let failures = 0; ; failures++) {
+    try {
+      const tunnel =
+        through &&
+        (await promisify(through.forwardOut.bind(through))("127.0.0.1", 0, target.host, target.port));
+      return await connect(target, tunnel);
+    } catch (error) {
+      if (failures === target.dialErrorLimit)
+        throw new Error(`after ${failures} failed attempts: ${(error as Error).message}`);
+      await sleep(Math.min(5000, 100 * 1.5 ** failures));
+    }
+  }
+}
+
+async function execute(
+  { connection, stdin }: z.output<typeof inputs>,
+  command: string | undefined,
+): Promise<Properties> {
+  if (command === undefined) return {};
+  const proxy = connection.proxy && (await dial(connection.proxy));
+  const client = await dial(connection, proxy);
+  try {
+    const channel = await new Promise<ClientChannel>((resolve, reject) =>
+      client.exec(command, (error, opened) => (error ? reject(error) : resolve(opened))),
+    );
+    const output = { stdout: "", stderr: "", both: "" };
+    for (const [name, stream] of [
+      ["stdout", channel],
+      ["stderr", channel.stderr],
+    ] as const) {
+      stream.setEncoding("utf8").on("data", (text: string) => {
+        output[name] += text;
+        output.both += text;
+      });
+    }
+    channel.end(stdin);
+    const [status] = (await once(channel, "close")) as [number | undefined];
+    // As the real one does, whatever `logging` says.
+    if (status !== 0)
+      throw new Error(
+        `Process exited with status ${status}: running ${JSON.stringify(command)}:\n${output.both}`,
+      );
+    return { stdout: output.stdout.replace(/\n$/, ""), stderr: output.stderr.replace(/\n$/, "") };
+  } finally {
+    client.end();
+    proxy?.end();
+  }
+}
+
+serveProvider({
+  types: {
+    "command:remote:Command": resourceType({
+      inputs,
+      replaces: ["triggers"],
+      computed: ["stdout", "stderr"],
+      create: async (given) => ({
+        id: randomBytes(4).toString("hex"),
+        outputs: await execute(given, given.create),
+      }),
+      update: (_, given) => execute(given, given.update ?? given.create),
+      remove: (_, olds) => execute(olds, olds.delete),
+    }),
+  },
+});

@@ -1,0 +1,195 @@
+/** Stands in for the `hcloud` provider. It talks to the lab's Cloud API as the real one does. */
+import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import type { Image, ServerType } from "../../cloud/catalogue";
+import { CloudClient, type ServerAnswer } from "../../cloud/client";
+import { HttpError } from "../../http";
+import { type Properties, type ResourceType, resourceType, serveProvider } from "./provider";
+
+let cloud: CloudClient;
+
+const named = { name: z.string(), labels: z.record(z.string(), z.string()).optional() };
+
+function unlessGone(error: unknown): undefined {
+  if (error instanceof HttpError && error.status === 404) return undefined;
+  throw error;
+}
+
+interface Kind<Inputs, Answer> extends Pick<ResourceType<Inputs>, "inputs" | "replaces" | "computed"> {
+  plural: string;
+  body(inputs: Inputs): Promise<object> | object;
+  outputs?(answer: Answer): Properties;
+  /** For what a PUT of the name and labels does not cover. */
+  change?(id: string, inputs: Inputs, olds: Properties): Promise<unknown>;
+}
+
+function object<Inputs extends { name: string; labels?: object }, Answer>(
+  kind: Kind<Inputs, Answer>,
+): ResourceType {
+  const singular = kind.plural.slice(0, -1);
+  const read = async (id: string): Promise<Properties> => {
+    const answer = (await cloud.call<Record<string, Answer>>("GET", `/${kind.plural}/${id}`))[
+      singular
+    ] as Answer;
+    return kind.outputs?.(answer) ?? {};
+  };
+  return resourceType({
+    ...kind,
+    stable: true,
+    async create(inputs) {
+      const body = { name: inputs.name, labels: inputs.labels, ...(await kind.body(inputs)) };
+      const id = String(
+        (await cloud.call<Record<string, { id: number }>>("POST", `/${kind.plural}`, body))[singular]?.id,
+      );
+      const { userData } = inputs as { userData?: string };
+      return {
+        id,
+        outputs: {
+          ...(await read(id)),
+          userData: userData && createHash("sha1").update(userData).digest("base64"),
+        },
+      };
+    },
+    async update(id, inputs, olds) {
+      await cloud.call("PUT", `/${kind.plural}/${id}`, { name: inputs.name, labels: inputs.labels ?? {} });
+      await kind.change?.(id, inputs, olds);
+    },
+    read: (id) => read(id).catch(unlessGone),
+    remove: (id) => cloud.call("DELETE", `/${kind.plural}/${id}`).catch(unlessGone),
+  });
+}
+
+function describeServer(server: ServerAnswer): Properties {
+  const { ipv4, ipv6 } = server.public_net;
+  return {
+    ipv4Address: ipv4.ip,
+    ipv6Network: ipv6.ip,
+    ipv6Address: ipv6.ip.replace("::/64", "::1"),
+    status: server.status,
+  };
+}
+
+async function findImage(name: string, architecture: string): Promise<Image> {
+  const [image] = await cloud.list<Image>("images", { name, architecture });
+  if (image === undefined) throw new Error(`image ${name} for architecture ${architecture} not found`);
+  return image;
+}
+
+const server = object({
+  plural: "servers",
+  inputs: z.strictObject({
+    ...named,
+    serverType: z.string(),
+    location: z.string(),
+    image: z.string(),
+    sshKeys: z.array(z.string()).optional(),
+    firewallIds: z.array(z.int()).optional(),
+    placementGroupId: z.int().optional(),
+    userData: z.string().optional(),
+  }),
+  replaces: ["image", "location", "userData", "sshKeys"],
+  computed: ["ipv4Address", "ipv6Address", "ipv6Network", "status"],
+  async body(inputs) {
+    const [type] = await cloud.list<ServerType>("server_types", { name: inputs.serverType });
+    if (type === undefined) throw new Error(`server type ${inputs.serverType} not found`);
+    return {
+      server_type: type.name,
+      image: (await findImage(inputs.image, type.architecture)).id,
+      location: inputs.location,
+      ssh_keys: inputs.sshKeys?.map(Number),
+      firewalls: inputs.firewallIds?.map((firewall) => ({ firewall })),
+      placement_group: inputs.placementGroupId,
+      user_data: inputs.userData,
+    };
+  },
+  outputs: describeServer,
+  change(_, inputs, olds) {
+    const changed = (["serverType", "placementGroupId", "firewallIds"] as const).filter(
+      (key) => !isDeepStrictEqual(inputs[key], olds[key]),
+    );
+    return changed.length === 0
+      ? Promise.resolve()
+      : Promise.reject(new Error(`the stand-in does not change ${changed.join()} of a running server`));
+  },
+});
+
+const rules = z.array(
+  z.strictObject({
+    direction: z.string(),
+    protocol: z.string(),
+    port: z.string().optional(),
+    sourceIps: z.array(z.string()),
+    description: z.string().optional(),
+  }),
+);
+const toApi = (given: z.output<typeof rules>): object => ({
+  rules: given.map(({ sourceIps, ...rule }) => ({ ...rule, source_ips: sourceIps })),
+});
+
+serveProvider({
+  configure({ token = process.env.HCLOUD_TOKEN, endpoint = process.env.HCLOUD_ENDPOINT }) {
+    if (token?.length !== 64)
+      throw new Error("entered token is invalid (must be exactly 64 characters long)");
+    if (endpoint === undefined) throw new Error("the stand-in talks to the lab alone; set HCLOUD_ENDPOINT");
+    cloud = new CloudClient(endpoint, token);
+  },
+  types: {
+    "hcloud:index/server:Server": server,
+    "hcloud:index/sshKey:SshKey": object({
+      plural: "ssh_keys",
+      inputs: z.strictObject({ ...named, publicKey: z.string() }),
+      replaces: ["publicKey"],
+      computed: [],
+      body: ({ publicKey }) => ({ public_key: publicKey }),
+    }),
+    "hcloud:index/placementGroup:PlacementGroup": object({
+      plural: "placement_groups",
+      inputs: z.strictObject({ ...named, type: z.string() }),
+      replaces: ["type"],
+      computed: [],
+      body: ({ type }) => ({ type }),
+    }),
+    "hcloud:index/firewall:Firewall": object({
+      plural: "firewalls",
+      inputs: z.strictObject({ ...named, rules }),
+      replaces: [],
+      computed: [],
+      body: (inputs) => toApi(inputs.rules),
+      change: (id, inputs) => cloud.call("POST", `/firewalls/${id}/actions/set_rules`, toApi(inputs.rules)),
+    }),
+  },
+  functions: {
+    async "hcloud:index/getServers:getServers"({ withSelector }) {
+      const servers = await cloud.list<ServerAnswer>(
+        "servers",
+        typeof withSelector === "string" ? { label_selector: withSelector } : {},
+      );
+      return {
+        id: "servers",
+        servers: servers.map((found) => ({
+          id: found.id,
+          name: found.name,
+          labels: found.labels,
+          ...describeServer(found),
+        })),
+      };
+    },
+    async "hcloud:index/getServerTypes:getServerTypes"() {
+      const serverTypes = (await cloud.list<ServerType>("server_types")).map(({ locations, ...type }) => ({
+        ...type,
+        locations: locations.map(({ deprecation, ...location }) => ({
+          ...location,
+          isDeprecated: deprecation !== null,
+          unavailableAfter: deprecation?.unavailable_after ?? "",
+        })),
+      }));
+      return { id: "types", serverTypes };
+    },
+    async "hcloud:index/getImage:getImage"({ id, name, withArchitecture = "x86" }) {
+      if (typeof id === "number")
+        return { ...(await cloud.call<{ image: Image }>("GET", `/images/${id}`)).image };
+      return { ...(await findImage(String(name), String(withArchitecture))) };
+    },
+  },
+});

@@ -1,0 +1,111 @@
+/** The lab's internet: this process's own namespace, which routes between all machines and has no way out. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { RESOLVERS, SERVICES } from "../addresses";
+import { run } from "../run";
+
+/** As on Hetzner, every machine has one public address and this gateway, and no neighbours. */
+const GATEWAY = "172.31.1.1";
+const MTU = 1500;
+
+export interface InboundRule {
+  protocol: string;
+  port?: string | null;
+  source_ips: string[];
+}
+
+export interface Attachment {
+  name: string;
+  ipv4: string;
+  /** A /64, of which the machine gets ::1. */
+  ipv6?: string;
+}
+
+function ip(commands: string[], namespace?: string): Promise<string> {
+  const enter = namespace === undefined ? [] : ["nsenter", `--net=${namespace}`];
+  return run([...enter, "ip", "-batch", "-"], { input: commands.join("\n") });
+}
+
+export class Network {
+  private pending: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly folder: string) {}
+
+  namespaceOf(name: string): string {
+    return path.join(this.folder, "netns", name);
+  }
+
+  async start(): Promise<void> {
+    mkdirSync(path.join(this.folder, "netns"));
+    await ip([
+      "link set lo up",
+      ...[GATEWAY, SERVICES, ...RESOLVERS].map((address) => `address add ${address}/32 dev lo`),
+    ]);
+    writeFileSync("/proc/sys/net/ipv4/ip_forward", "1");
+    writeFileSync("/proc/sys/net/ipv6/conf/all/forwarding", "1");
+  }
+
+  async attach({ name, ipv4, ipv6 }: Attachment): Promise<void> {
+    const namespace = this.namespaceOf(name);
+    writeFileSync(namespace, "");
+    await run(["unshare", `--net=${namespace}`, "true"]);
+    await ip([
+      `link add ${name} mtu ${MTU} type veth peer name eth0 mtu ${MTU} netns ${namespace}`,
+      `link set ${name} up`,
+      `route add ${ipv4}/32 dev ${name}`,
+      ...(ipv6 ? [`address add fe80::1/64 dev ${name} nodad`, `route add ${ipv6} dev ${name}`] : []),
+    ]);
+    await ip(
+      [
+        "link set lo up",
+        "link set eth0 up",
+        `address add ${ipv4}/32 dev eth0`,
+        `route add default via ${GATEWAY} dev eth0 onlink`,
+        ...(ipv6
+          ? [
+              `address add ${ipv6.replace("::/", "::1/")} dev eth0 nodad`,
+              "route add ::/0 via fe80::1 dev eth0",
+            ]
+          : []),
+      ],
+      namespace,
+    );
+  }
+
+  /** An interface such as Docker's, whose address sorts before the public one and must not become the node's. */
+  async addStrayInterface(name: string): Promise<void> {
+    await ip(
+      ["link add docker0 type bridge", "address add 172.17.0.1/16 dev docker0", "link set docker0 up"],
+      this.namespaceOf(name),
+    );
+  }
+
+  async detach(name: string): Promise<void> {
+    await ip([`link delete ${name}`]);
+    await run(["umount", "--lazy", this.namespaceOf(name)]);
+  }
+
+  /** Hetzner's firewalls: stateful, in front of the machine, and dropping all that no rule allows. Machines without one are open. */
+  async setFirewalls(rulesByMachine: Map<string, InboundRule[]>): Promise<void> {
+    const lines = [...rulesByMachine].flatMap(([name, rules]) => [
+      ...rules.flatMap(({ protocol, port, source_ips }) =>
+        source_ips.map((source) => {
+          const v6 = source.includes(":");
+          const match = port
+            ? `${protocol} dport ${port === "any" ? "1-65535" : port}`
+            : `meta l4proto ${protocol === "icmp" && v6 ? "icmpv6" : protocol}`;
+          return `oifname "${name}" ${v6 ? "ip6" : "ip"} saddr ${source} ${match} accept`;
+        }),
+      ),
+      `oifname "${name}" drop`,
+    ]);
+    const chain = [
+      "type filter hook forward priority 0;",
+      "ct state established,related accept",
+      ...lines,
+    ].join("\n");
+    const input = `table inet cloud\ndelete table inet cloud\ntable inet cloud {\nchain forward {\n${chain}\n}\n}\n`;
+    const apply = (): Promise<string> => run(["nft", "--file", "-"], { input });
+    await (this.pending = this.pending.then(apply, apply));
+  }
+}
