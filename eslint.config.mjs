@@ -23,6 +23,11 @@ export default defineConfig(
     rules: { "@typescript-eslint/explicit-function-return-type": "error", eqeqeq: ["error", "smart"] },
   },
   { rules: { "@typescript-eslint/no-invalid-void-type": "off" } },
+  {
+    files: ["test/e2e/programs/**"],
+    languageOptions: { sourceType: "commonjs" },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
   mayNotImport("components/**", []),
   mayNotImport("components/plan/**", ["../*", "@pulumi/*", "node:fs", "node:fs/*", "node:child_process"]),
   mayNotImport("components/host/**", ["../*/*", "!../plan/*"]),

@@ -1,5 +1,6 @@
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
+import { orAbsent } from "../host/ordering";
 
 /** How the Cloud API is reached. */
 export interface CloudCredentials {
@@ -14,13 +15,16 @@ export interface CloudCredentials {
 export function inheritedCredentials(parent: pulumi.Resource): CloudCredentials {
   const inherited = parent.getProvider("hcloud:index/server:Server") as hcloud.Provider | undefined;
   const config = new pulumi.Config("hcloud");
-  const orVariable = (name: string) => (value: string | undefined) => value || process.env[name] || undefined;
+  const orVariable =
+    (name: string) =>
+    (value: string | undefined): string | undefined =>
+      value || process.env[name] || undefined;
   return {
     token: pulumi
-      .secret(inherited ? inherited.token : config.getSecret("token"))
+      .secret(inherited ? orAbsent(inherited.token) : config.getSecret("token"))
       .apply(orVariable("HCLOUD_TOKEN")),
     endpoint: pulumi
-      .output(inherited ? inherited.endpoint : config.get("endpoint"))
+      .output(inherited ? orAbsent(inherited.endpoint) : config.get("endpoint"))
       .apply(orVariable("HCLOUD_ENDPOINT")),
   };
 }

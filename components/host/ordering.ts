@@ -18,3 +18,16 @@ export function hostAfter(host: Host, resources: readonly pulumi.Resource[]): Ho
 export function passed(check: pulumi.Output<unknown>): pulumi.Output<pulumi.Resource[]> {
   return check.apply(() => []);
 }
+
+/** The SDK has no public way to see that an Output has no value. */
+interface Unwrappable {
+  promise(withUnknowns: true): Promise<unknown>;
+}
+
+/**
+ * A resource's output, with "absent" as a known `undefined`. The SDK makes an absent output unknown, in a preview
+ * and for a resource that was skipped, and `apply` then silently does not run. The result is not secret.
+ */
+export function orAbsent<T>(output: pulumi.Output<T>): pulumi.Output<T | undefined> {
+  return pulumi.output((output as unknown as Unwrappable).promise(true)) as pulumi.Output<T | undefined>;
+}

@@ -29,18 +29,24 @@ function literal(text: string): string {
   return text.replaceAll("{{", "{{`{{`}}");
 }
 
+/** The CCM's variables, and their keys in the Secret. */
+const CREDENTIALS = { HCLOUD_TOKEN: "token", ROBOT_USER: "robot-user", ROBOT_PASSWORD: "robot-password" };
+const SECRET_FOLDER = "/etc/hetzner";
+
 /** Values that follow from the address plan. The user may repeat them, and change none. */
 function plannedValues(facts: CcmFacts): Mapping {
-  const fromSecret = (key: string, optional: boolean): Mapping => ({
-    valueFrom: { secretKeyRef: { name: literal(facts.secretName), key, ...(optional && { optional }) } },
-  });
+  const credentials = Object.entries(CREDENTIALS).flatMap(([variable, key]): [string, unknown][] => [
+    // containerd would write the values of these variables to the host's disk. A mounted Secret stays in memory.
+    [variable, null],
+    ...(key === "token" || facts.robot
+      ? [[`${variable}_FILE`, { value: `${SECRET_FOLDER}/${key}` }] as [string, unknown]]
+      : []),
+  ]);
   return {
     // Hetzner's node controller refuses a Cloud node whose address Hetzner does not know, as on a mesh.
     ...(facts.addressOwner === AddressOwner.K3s && { args: { controllers: "*,-cloud-node" } }),
     env: {
-      HCLOUD_TOKEN: fromSecret("token", false),
-      ROBOT_USER: fromSecret("robot-user", true),
-      ROBOT_PASSWORD: fromSecret("robot-password", true),
+      ...Object.fromEntries(credentials),
       HCLOUD_INSTANCES_ADDRESS_FAMILY: {
         value: facts.ipFamilies.length > 1 ? "dualstack" : facts.ipFamilies[0],
       },
@@ -74,6 +80,8 @@ function impliedValues(facts: CcmFacts): Mapping {
 /** Values that the user may replace or add to. */
 function defaultValues(facts: CcmFacts): Mapping {
   return {
+    extraVolumes: [{ name: "credentials", secret: { secretName: facts.secretName } }],
+    extraVolumeMounts: [{ name: "credentials", mountPath: SECRET_FOLDER, readOnly: true }],
     ...(facts.endpoint !== undefined && { env: { HCLOUD_ENDPOINT: { value: literal(facts.endpoint) } } }),
     ...(facts.credentialsDigest !== undefined && {
       podAnnotations: { "hetzner-k3s/credentials": facts.credentialsDigest },
@@ -92,6 +100,7 @@ function defaultValues(facts: CcmFacts): Mapping {
 /** Maps are merged and lists appended; anything else in `over` wins. */
 function merge(base: unknown, over: unknown): unknown {
   if (Array.isArray(base) && Array.isArray(over)) return [...(base as unknown[]), ...(over as unknown[])];
+  if (Array.isArray(base) && over === null) return base;
   if (!isMapping(base) || !isMapping(over)) return over === undefined ? base : over;
   const merged = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(over)) merged.set(key, merge(merged.get(key), value));
@@ -133,7 +142,7 @@ function contradictions(planned: unknown, given: unknown, path: Path, closed: bo
   // A section written without a value, such as `env:`, changes nothing.
   if (isMapping(planned) && given === null) return [];
   const text = (value: unknown): string =>
-    typeof value === "object" ? quote(value) : quote(String(value as string));
+    quote(typeof value === "boolean" || typeof value === "number" ? String(value) : value);
   if (!isDeferred(given) && planned != null && text(planned) === text(given)) return [];
   const secret = path.some((key) => /TOKEN|PASSWORD/.test(String(key)));
   const shown = secret || isDeferred(given) || isMapping(given) ? "this" : text(given);
@@ -143,8 +152,20 @@ function contradictions(planned: unknown, given: unknown, path: Path, closed: bo
   ];
 }
 
+/** The chart's own way to read the same Secret says nothing new, and is often copied from its values. */
+function withoutChartCredentials(facts: CcmFacts, values: Mapping): Mapping {
+  if (!isMapping(values.env)) return values;
+  const env = { ...values.env };
+  for (const [variable, key] of Object.entries(CREDENTIALS)) {
+    const usual = { valueFrom: { secretKeyRef: { name: facts.secretName, key, optional: true } } };
+    if (contradictions(usual, env[variable], [], true).length === 0) env[variable] = undefined;
+  }
+  return { ...values, env };
+}
+
 export function checkCcmValues(facts: CcmFacts, overrides: Mapping, path: Path): Problem[] {
-  const problems = contradictions(merge(impliedValues(facts), plannedValues(facts)), overrides, path, false);
+  const planned = merge(impliedValues(facts), plannedValues(facts));
+  const problems = contradictions(planned, withoutChartCredentials(facts, overrides), path, false);
   // The chart prints each key of `args` as it stands, so one that holds "=" is a second way to set a flag.
   for (const key of Object.keys(isMapping(overrides.args) ? overrides.args : {})) {
     const [flag, value] = splitPair(key);

@@ -52,7 +52,7 @@ function servers(project: Project, start: StartAction): Collection<Server> {
   return {
     items: () => project.servers,
     describe: describeServer,
-    create(body) {
+    create(body): [Server, object] {
       const { server, started } = project.createServer(body);
       return [server, { action: start("create_server", started), next_actions: [], root_password: null }];
     },
@@ -62,7 +62,7 @@ function servers(project: Project, start: StartAction): Collection<Server> {
         server.host.remove().then(() => project.servers.delete(server)),
       ),
     }),
-    act({ host }, action) {
+    act({ host }, action): object | undefined {
       const work = new Map([
         ["poweroff", (): Promise<void> => host.powerOff()],
         ["poweron", (): Promise<void> => host.powerOn()],
@@ -81,12 +81,12 @@ function firewalls(project: Project, start: StartAction): Collection<Named & { r
       applied_to: project.serversBehind(firewall.id).map(({ id }) => ({ type: "server", server: { id } })),
     }),
     create: (body) => [project.createFirewall(body), { actions: [] }],
-    remove(firewall) {
+    remove(firewall): undefined {
       if (project.serversBehind(firewall.id).length > 0)
         throw apiError(422, "resource_in_use", "firewall is still in use");
-      return void project.firewalls.delete(firewall);
+      project.firewalls.delete(firewall);
     },
-    act(firewall, action, body) {
+    act(firewall, action, body): object | undefined {
       if (action !== "set_rules") return undefined;
       firewall.rules = read(requests.setRules, body).rules;
       return { actions: [start("set_firewall_rules", project.applyFirewalls())] };

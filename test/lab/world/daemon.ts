@@ -79,7 +79,8 @@ async function main(paths: LabPaths): Promise<void> {
     apiCalls: () => calls,
   };
   const control = listener(async (request, body) => {
-    const method = controls[request.url?.slice(1) as keyof Controls] as (...args: unknown[]) => unknown;
+    const name = request.url?.slice(1) as keyof Controls;
+    const method = controls[name].bind(controls) as (...args: unknown[]) => unknown;
     return { result: await method(...(JSON.parse(body) as unknown[])) };
   });
   const socket = http.createServer((request, response) =>

@@ -110,7 +110,18 @@ export class Host {
   async exec(script: string, input?: string): Promise<Result> {
     const env = { PATH: "/usr/local/bin:/usr/sbin:/usr/bin", HOME: "/root" };
     return attempt(
-      ["nsenter", "--target", `${await this.init()}`, "--all", "bash", "-euo", "pipefail", "-c", script],
+      [
+        "nsenter",
+        "--target",
+        `${await this.init()}`,
+        "--all",
+        "bash",
+        "--norc",
+        "-euo",
+        "pipefail",
+        "-c",
+        script,
+      ],
       { input, env },
     );
   }

@@ -6,6 +6,7 @@ import { decide, readSettings } from "./rules";
 
 async function main({ env, argv }: NodeJS.Process): Promise<void> {
   process.on("SIGTERM", () => process.exit(0));
+  if (env.HCLOUD_TOKEN_FILE) env.HCLOUD_TOKEN ??= readFileSync(env.HCLOUD_TOKEN_FILE, "utf8").trim();
   const settings = readSettings(argv.slice(2), env);
   const cloud = new CloudClient(
     env.HCLOUD_ENDPOINT ?? "https://api.hetzner.cloud/v1",

@@ -64,7 +64,7 @@ export class Config {
   }
 
   get nodeIps(): string[] {
-    return this.split("node-ip", addressOf("eth0"));
+    return this.values.has("node-ip") ? this.split("node-ip") : [addressOf("eth0")];
   }
 
   /** The flags of an embedded program: those that the user gives replace k3s's own of the same name. */

@@ -106,6 +106,7 @@ async function execute(
 }
 
 serveProvider({
+  version: "1.2.1",
   types: {
     "command:remote:Command": resourceType({
       inputs,

@@ -128,6 +128,7 @@ const toApi = (given: z.output<typeof rules>): object => ({
 });
 
 serveProvider({
+  version: "1.41.0",
   configure({ token = process.env.HCLOUD_TOKEN, endpoint = process.env.HCLOUD_ENDPOINT }) {
     if (token?.length !== 64)
       throw new Error("entered token is invalid (must be exactly 64 characters long)");

@@ -40,6 +40,8 @@ const releaseInputs = z.strictObject({
   repositoryOpts: z.strictObject({ repo: z.string() }),
   values: z.record(z.string(), z.unknown()),
   compat: z.string(),
+  // Without it the real provider drops nulls, which this one cannot do.
+  allowNullValues: z.literal(true),
 });
 
 async function install({
@@ -80,6 +82,7 @@ function activeCluster(text: unknown): string {
 }
 
 serveProvider({
+  version: "4.34.2",
   configure(config) {
     kubeconfig = path.join(mkdtempSync(path.join(os.homedir(), "kubernetes-")), "config");
     writeFileSync(kubeconfig, config.kubeconfig ?? "", { mode: 0o600 });

@@ -44,4 +44,7 @@ async function run(request: RunRequest): Promise<RunResponse> {
   return new RunResponse().setError(status === 0 ? "" : `Program exited with non-zero exit code: ${status}`);
 }
 
-servePlugin(LanguageRuntimeService, { run, getRequiredPlugins: () => new GetRequiredPluginsResponse() });
+servePlugin(LanguageRuntimeService, "3.248.0", {
+  run,
+  getRequiredPlugins: () => new GetRequiredPluginsResponse(),
+});

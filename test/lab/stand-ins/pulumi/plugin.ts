@@ -4,22 +4,24 @@ import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
 /** Serves a Pulumi plugin. Methods that are left out answer "unimplemented". */
 export function servePlugin(
   service: grpc.ServiceDefinition,
+  version: string,
   methods: Record<string, (request: never) => unknown>,
 ): void {
   const server = new grpc.Server({ "grpc.max_receive_message_length": -1 });
-  const handlers = Object.entries({ getPluginInfo: (): PluginInfo => new PluginInfo(), ...methods }).map(
-    ([name, method]) => {
-      const handler: grpc.handleUnaryCall<unknown, unknown> = ({ request }, reply) => {
-        Promise.resolve(request as never)
-          .then(method)
-          .then(
-            (answer) => reply(null, answer),
-            (error: Error) => reply({ code: grpc.status.UNKNOWN, details: error.message }),
-          );
-      };
-      return [name, handler] as const;
-    },
-  );
+  const handlers = Object.entries({
+    getPluginInfo: (): PluginInfo => new PluginInfo().setVersion(version),
+    ...methods,
+  }).map(([name, method]) => {
+    const handler: grpc.handleUnaryCall<unknown, unknown> = ({ request }, reply) => {
+      Promise.resolve(request as never)
+        .then(method)
+        .then(
+          (answer) => reply(null, answer),
+          (error: Error) => reply({ code: grpc.status.UNKNOWN, details: error.message }),
+        );
+    };
+    return [name, handler] as const;
+  });
   server.addService(service, Object.fromEntries(handlers));
   server.bindAsync("127.0.0.1:0", grpc.ServerCredentials.createInsecure(), (error, port) => {
     if (error) throw error;

@@ -32,6 +32,8 @@ export function resourceType<Inputs>(type: ResourceType<Inputs>): ResourceType {
 }
 
 export interface Provider {
+  /** Of the provider that it stands in for. */
+  version: string;
   types: Record<string, ResourceType>;
   functions?: Record<string, (args: Properties) => Promise<Properties>>;
   /** Gets the configuration, by key without its namespace. */
@@ -66,7 +68,7 @@ export function serveProvider(provider: Provider): void {
     if (type === undefined) throw new Error(`the stand-in has no resource type ${token}`);
     return type;
   };
-  servePlugin(ResourceProviderService, {
+  servePlugin(ResourceProviderService, provider.version, {
     cancel: () => new Empty(),
     configure(request: pb.ConfigureRequest) {
       const variables = request

@@ -6,6 +6,7 @@ import { resourceType, serveProvider } from "./provider";
 const keepers = z.record(z.string(), z.string()).optional();
 
 serveProvider({
+  version: "4.21.6",
   types: {
     "random:index/randomBytes:RandomBytes": resourceType({
       inputs: z.strictObject({ length: z.int().min(1), keepers }),

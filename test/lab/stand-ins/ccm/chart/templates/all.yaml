@@ -36,9 +36,11 @@ spec:
         {{- range .Values.additionalTolerations }}
         - {{ toJson . }}
         {{- end }}
+      volumes: {{ toJson .Values.extraVolumes }}
       containers:
         - name: {{ .Chart.Name }}
           image: hetznercloud/{{ .Chart.Name }}:v{{ .Chart.Version }}
+          volumeMounts: {{ toJson .Values.extraVolumeMounts }}
           args:
             {{- range $flag, $value := .Values.args }}
             - {{ printf "--%s=%v" $flag $value | toJson }}

@@ -1,0 +1,165 @@
+import { execFileSync } from "node:child_process";
+import * as pulumi from "@pulumi/pulumi";
+import { CloudPool, Cluster, HetznerCcm, K3sControlPlane, WireGuardMesh } from "../components";
+import { HOST_KEY, isSecret, preview, unwrap } from "./mocks";
+import { POOL, spec } from "./plan/specs";
+
+const TOKEN = "t".repeat(64);
+const cluster = (changes) =>
+  preview((opts) => new Cluster("shop", spec({ hcloudToken: TOKEN, ...changes }), opts));
+const ofType = (resources, type) => resources.filter((resource) => resource.type.endsWith(`:${type}`));
+
+describe("a cluster's resources", () => {
+  let resources, steps;
+  beforeAll(async () => {
+    ({ resources } = await cluster({
+      controlPlanes: { main: { ...POOL, count: 3 } },
+      workers: { eu: { ...POOL, count: 12 } },
+    }));
+    steps = ofType(resources, "Command");
+  });
+
+  test("are named after it, and its components have the package's tokens", () => {
+    expect(resources.filter(({ name }) => !name.startsWith("shop"))).toEqual([]);
+    const tokens = [
+      "CloudPool",
+      "Cluster",
+      "HetznerCcm",
+      "K3sControlPlane",
+      "K3sWorkers",
+      "WireGuardMesh",
+    ].map((name) => `hetzner-k3s:index:${name}`);
+    expect([...new Set(resources.filter(({ custom }) => !custom).map(({ type }) => type))].sort()).toEqual(
+      tokens,
+    );
+  });
+
+  test("every step checks the host key, and none has a delete script", () => {
+    expect(steps.length).toBeGreaterThan(50);
+    for (const { inputs } of steps) {
+      expect(unwrap(inputs.connection).hostKey).toMatch(/^(ssh-ed25519|ecdsa-sha2-nistp256) AAAA/);
+      expect(inputs.delete).toBeUndefined();
+    }
+  });
+
+  test("founding ignores every change, and neither it nor the kubeconfig has triggers", () => {
+    const [found, kubeconfig] = ["found", "kubeconfig"].map((step) =>
+      steps.find(({ name }) => name === `shop-control-plane-${step}`),
+    );
+    expect(found.opts.ignoreChanges).toEqual(["*"]);
+    expect([found.inputs.triggers, kubeconfig.inputs.triggers]).toEqual([undefined, undefined]);
+  });
+
+  test("servers have a firewall from the start, and at most ten share a placement group", () => {
+    const servers = ofType(resources, "Server");
+    for (const { inputs } of servers) expect(inputs.firewallIds).toEqual([expect.any(Number)]);
+    const groups = servers.map(({ inputs }) => inputs.placementGroupId);
+    expect(
+      [...new Set(groups)].map((id) => groups.filter((other) => other === id).length).sort((a, b) => a - b),
+    ).toEqual([2, 3, 10]);
+  });
+
+  test("the Kubernetes provider has a cluster identifier", () => {
+    expect(ofType(resources, "kubernetes")[0].inputs.clusterIdentifier).toBe("hetzner-k3s/shop");
+  });
+});
+
+test.each([
+  [1, false],
+  [2, false],
+  [3, true],
+])("with %i control planes, --replace may delete one first: %s", async (count, allowed) => {
+  const { resources } = await cluster({ controlPlanes: { main: { ...POOL, count } } });
+  const first = (pool) =>
+    ofType(resources, "Server").find(({ name }) => name.startsWith(`shop-${pool}`)).opts.deleteBeforeReplace;
+  expect([first("main"), first("eu")]).toEqual([allowed, true]);
+});
+
+test("a secret k3s setting travels on standard input, and the others stay readable", async () => {
+  const controlPlaneConfig = {
+    "etcd-s3-secret-key": "first-secret",
+    "etcd-s3-bucket": pulumi.secret("second-secret"),
+    "etcd-s3-region": "readable",
+  };
+  const { resources } = await cluster({ k3s: { controlPlaneConfig } });
+  const { create, stdin } = resources.find(({ name }) => name.includes("join-shop-main")).inputs;
+  expect(create).toContain('"etcd-s3-region": "readable"');
+  expect(create).not.toMatch(/-secret"/);
+  expect(isSecret(stdin)).toBe(true);
+  expect(stdin.value).toMatch(/second-secret.*first-secret/s);
+});
+
+test("a user's text reaches the script unchanged, and no shell reads it", async () => {
+  const text = `it's "$(echo run)" \`echo run\` \\ \n; exit 1 # ü`;
+  const { resources } = await cluster({ k3s: { config: { "pause-image": text } } });
+  const { create } = resources.find(({ name }) => name.includes("join-shop-eu")).inputs;
+  const settings = execFileSync("sh", ["-c", `bash() { printf %s "$5"; }; ${create}`], { encoding: "utf8" });
+  expect(JSON.parse(settings).config["pause-image"]).toBe(text);
+});
+
+test("the CCM gets the cluster's token unless it has its own, and a changed token changes its pod", async () => {
+  const ccm = async (changes) => {
+    const { resources } = await cluster(changes);
+    return {
+      secrets: ofType(resources, "Secret").map(({ inputs }) => unwrap(inputs.stringData)),
+      values: ofType(resources, "Release")[0].inputs.values,
+    };
+  };
+  const [shared, own, existing] = [
+    await ccm({}),
+    await ccm({ ccm: { token: "o".repeat(64) } }),
+    await ccm({ ccm: { existingSecret: "mine" } }),
+  ];
+  expect([shared.secrets, own.secrets, existing.secrets]).toEqual([
+    [{ token: TOKEN }],
+    [{ token: "o".repeat(64) }],
+    [],
+  ]);
+  expect(own.values.podAnnotations).not.toEqual(shared.values.podAnnotations);
+  expect(JSON.stringify(shared.values)).not.toContain(TOKEN);
+});
+
+test("a pool alone gives hosts that are pinned to their own keys", async () => {
+  const args = {
+    ...POOL,
+    namePrefix: "edge",
+    numbers: [1, 3],
+    firewallIds: ["5"],
+    sshKeyId: "6",
+    privateKey: "key",
+    secret: "secret",
+  };
+  const { result, resources } = await preview((opts) => new CloudPool("edge", args, opts));
+  expect(
+    ofType(resources, "Server")
+      .map(({ inputs }) => inputs.name)
+      .sort(),
+  ).toEqual(["edge-1", "edge-3"]);
+  expect(await result.hosts["edge-3"].hostKey.promise()).toBe(HOST_KEY);
+});
+
+describe("a layer alone refuses bad arguments", () => {
+  const host = { id: "1", address: "192.0.2.1", privateKey: "key", hostKey: HOST_KEY };
+  const k3s = {
+    clusterName: "c",
+    version: "v1.36.5+k3s1",
+    token: "a",
+    agentToken: "b",
+    nodes: { a: { host, nodeIps: ["10.0.0.2"], interface: "eth1" } },
+  };
+
+  test.each([
+    [
+      () => new WireGuardMesh("m", { hosts: { a: { host } }, hubs: ["b"] }),
+      'hubs: ["b"] is not a choice of the hosts',
+    ],
+    [
+      () => new WireGuardMesh("m", { hosts: { a: { host } }, interface: "wg0; reboot" }),
+      "Give an interface name",
+    ],
+    [() => new WireGuardMesh("m", { hosts: { "a b": { host } } }), "makes no valid host name"],
+    [() => new K3sControlPlane("k", { ...k3s, coordinator: "b" }), 'coordinator: "b" is not among the nodes'],
+    [() => new K3sControlPlane("k", { ...k3s, podCidrs: ["10.43.0.0/16"] }), "overlaps podCidrs"],
+    [() => new HetznerCcm("c", { adressOwner: "k3s" }), 'Did you mean "addressOwner"?'],
+  ])("case %#", (construct, message) => expect(construct).toThrow(message));
+});

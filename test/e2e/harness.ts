@@ -1,0 +1,151 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import sshpk from "sshpk";
+import { Lab } from "../lab/lab";
+import { LAB_NEEDS, whyNoLab } from "../lab/machine/requirements";
+import { eventually } from "../lab/run";
+
+/** Declares tests that share one lab and run in order. `context.lab` is set once they run. */
+export function describeInLab(title, declare) {
+  const context = { lab: undefined };
+  const reason = whyNoLab();
+  if (reason !== undefined) {
+    if (process.env.CI === "true") {
+      test(title, () => {
+        throw new Error(`CI must run the lab, and ${reason}. ${LAB_NEEDS}`);
+      });
+    } else {
+      process.stderr.write(`Skipping "${title}": ${reason}. ${LAB_NEEDS}\n`);
+      describe.skip(`${title} (skipped: ${reason})`, () => declare(context));
+    }
+    return;
+  }
+  describe(title, () => {
+    beforeAll(async () => {
+      context.lab = await Lab.start((message) => process.stderr.write(`${message}\n`));
+      const parts = context.lab.parts.map(([part, kind]) => `  ${part}: ${kind}\n`);
+      process.stderr.write(`The lab for "${title}":\n${parts.join("")}`);
+    });
+    afterAll(async () => {
+      // To look around after a failure.
+      if (process.env.LAB_HOLD_SECONDS) await sleep(Number(process.env.LAB_HOLD_SECONDS) * 1000);
+      await context.lab?.stop();
+    });
+    declare(context);
+  });
+}
+
+export async function getJson(stack, ...args) {
+  return JSON.parse(await stack.kubectl(["get", ...args, "--output", "json"]));
+}
+
+export async function nodeNames(stack) {
+  return (await getJson(stack, "nodes")).items.map((node) => node.metadata.name);
+}
+
+export function addressesOf(node, type) {
+  return node.status.addresses.filter((address) => address.type === type).map(({ address }) => address);
+}
+
+export function isReady(object) {
+  return object.status.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
+}
+
+export function taintsOf(node) {
+  return (node.spec.taints ?? []).map(({ key }) => key);
+}
+
+export function apply(stack, ...items) {
+  return stack.kubectl(
+    ["apply", "--filename", "-"],
+    JSON.stringify({ apiVersion: "v1", kind: "List", items }),
+  );
+}
+
+/** Serves its own name over HTTP, and greets in its log. */
+export function podSpec(name, settings) {
+  const script = `echo hello from ${name}; mkdir /www; hostname >/www/name; head -c 2000000 /dev/urandom >/www/large; exec httpd -f -h /www`;
+  const container = {
+    name: "main",
+    image: "busybox:lab",
+    command: ["sh", "-c", script],
+    readinessProbe: { tcpSocket: { port: 80 }, periodSeconds: 1 },
+  };
+  // The lab has no cluster DNS, so pods get the kubelet's resolvers, as CoreDNS itself does.
+  return { dnsPolicy: "Default", terminationGracePeriodSeconds: 0, containers: [container], ...settings };
+}
+
+export function readyPod(stack, name) {
+  return eventually(`the pod ${name}`, async () => {
+    const pod = await getJson(stack, "pod", name);
+    return isReady(pod) && pod;
+  });
+}
+
+export async function startPod(stack, name, nodeSelector) {
+  await apply(stack, {
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name },
+    spec: podSpec(name, { nodeSelector }),
+  });
+  return readyPod(stack, name);
+}
+
+/** Runs `pulumi up`, and returns the names of the resources by what was done to them. */
+export async function up(stack, ...flags) {
+  const output = await stack.run(["up", "--yes", "--skip-preview", ...flags]);
+  const named = (verb) =>
+    [...output.matchAll(new RegExp(`^ *[-+~]+ +\\S+ (\\S+) ${verb}`, "gm"))].map((match) => match[1]);
+  return {
+    created: named("created \\("),
+    updated: named("updated"),
+    deleted: named("deleted"),
+    replaced: named("replaced"),
+    output,
+  };
+}
+
+/** Runs a Pulumi command that must fail, and returns what it printed. */
+export async function failing(stack, ...args) {
+  const { status, output } = await stack.attempt(args);
+  if (status === 0) throw new Error(`pulumi ${args.join(" ")} succeeded:\n${output}`);
+  return output;
+}
+
+export function failingUp(stack, ...flags) {
+  return failing(stack, "up", "--yes", "--skip-preview", ...flags);
+}
+
+export async function serverUrn(stack, name) {
+  return (await stack.state()).find(
+    ({ type, inputs }) => type === "hcloud:index/server:Server" && inputs.name === name,
+  ).urn;
+}
+
+/** The names of all that the project holds at Hetzner. */
+export async function inventory(lab) {
+  const lists = await Promise.all(
+    ["servers", "firewalls", "ssh_keys", "placement_groups"].map((kind) => lab.cloud.list(kind)),
+  );
+  return lists.flat().map(({ name }) => name);
+}
+
+export async function canConnect(lab, client, address, port) {
+  return (
+    (await lab.attempt(client, ["timeout", "1", "bash", "-c", `: </dev/tcp/${address}/${port}`])).status === 0
+  );
+}
+
+export function newSshKey() {
+  const key = sshpk.generatePrivateKey("ed25519");
+  return { privateKey: key.toString("openssh"), publicKey: key.toPublic().toString("ssh") };
+}
+
+/** Logs in from the deployer with OpenSSH, checking the host key. */
+export function ssh(lab, { privateKey, knownHosts }, address, command) {
+  const script = `umask 077; printf %s "$KEY" >key; printf %s "$HOSTS" >known_hosts
+    ssh -F none -i key -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes -o UserKnownHostsFile=known_hosts "root@$0" "$1"`;
+  return lab.attempt("deployer", ["sh", "-c", script, address, command], {
+    env: { KEY: privateKey, HOSTS: knownHosts },
+  });
+}

@@ -1,0 +1,93 @@
+import { CHART_REPOSITORY, K3S_MIRROR, READ_ONLY_TOKEN } from "../lab/addresses";
+import { stdoutOf } from "../lab/run";
+import { Stack } from "../lab/stack";
+import { canConnect, describeInLab, getJson, inventory, isReady, startPod } from "./harness";
+
+describeInLab("the single-node example", (context) => {
+  let lab, stack;
+  const hcloud = (args, env) => lab.attempt("deployer", ["hcloud", ...args], { env });
+
+  beforeAll(async () => {
+    ({ lab } = context);
+    stack = await Stack.create(lab, "examples/single-node", "test", {
+      k3sMirror: K3S_MIRROR,
+      chartRepository: CHART_REPOSITORY,
+    });
+  });
+
+  test("it compiles and deploys as it stands, warning that SSH and the API are open", async () => {
+    const output = await stack.run(["up", "--yes", "--skip-preview"], {
+      env: { PULUMI_NODEJS_TRANSPILE_ONLY: "false" },
+    });
+    expect(output).toContain("access.ssh: SSH is open to the whole internet");
+    await stack.outputs();
+    const [server] = await lab.servers();
+    expect(await canConnect(lab, "stranger", server.public_net.ipv4.ip, 6443)).toBe(true);
+    expect((await getJson(stack, "namespace", "apps")).status.phase).toBe("Active");
+  });
+
+  test("pods run on the control plane, and the CCM leaves load balancers alone", async () => {
+    expect(isReady(await startPod(stack, "web", {}))).toBe(true);
+    const { spec } = await getJson(
+      stack,
+      "deployment",
+      "hcloud-cloud-controller-manager",
+      "--namespace",
+      "kube-system",
+    );
+    expect(spec.template.spec.containers[0].env).toContainEqual({
+      name: "HCLOUD_LOAD_BALANCERS_ENABLED",
+      value: "false",
+    });
+  });
+
+  test("Hetzner's own client reads the lab's API, and finds the labels, firewall and placement group", async () => {
+    const list = async (kind, columns) => {
+      const result = await hcloud([
+        kind,
+        "list",
+        "--selector",
+        "hetzner-k3s/cluster=solo-test",
+        "-o",
+        "noheader",
+        "-o",
+        `columns=${columns}`,
+      ]);
+      return stdoutOf(result, `hcloud ${kind} list`).trim().split(/\s+/);
+    };
+    const [name, ...rest] = await list("server", "name,type,status,ipv4");
+    expect([name, ...rest]).toEqual([
+      expect.stringMatching(/^solo-test-main-\w{5}-1$/),
+      "cax11",
+      "running",
+      "203.0.113.10",
+    ]);
+    expect(await list("placement-group", "name,servers,type")).toEqual([
+      "solo-test-control-planes",
+      "1",
+      "server",
+      "spread",
+    ]);
+    expect((await list("firewall", "name")).sort()).toEqual([
+      "solo-test-control-planes",
+      "solo-test-workers",
+    ]);
+    expect(await list("ssh-key", "name")).toEqual(["solo-test"]);
+    expect((await hcloud(["firewall", "delete", "solo-test-control-planes"])).output).toContain(
+      "resource_in_use",
+    );
+    expect((await hcloud(["server", "delete", name], { HCLOUD_TOKEN: READ_ONLY_TOKEN })).output).toContain(
+      "token_readonly",
+    );
+    expect(
+      (await hcloud(["placement-group", "create", "--name", "solo-test-control-planes", "--type", "spread"]))
+        .output,
+    ).toContain("uniqueness_error");
+  });
+
+  test("destroy needs no API, for the user's own resource either", async () => {
+    await lab.power((await lab.servers())[0].name, "poweroff");
+    await stack.run(["destroy", "--yes", "--skip-preview"]);
+    expect(await inventory(lab)).toEqual([]);
+  });
+});

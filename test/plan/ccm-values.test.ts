@@ -1,0 +1,100 @@
+import { ccmValues } from "../../components/plan/ccm-values";
+import { planCcmAlone } from "../../components/plan/ccm";
+import { POOL, problems, report, spec } from "./specs";
+
+const values = (changes) => report(spec(changes)).ccmValues;
+
+test("on a mesh the CCM runs without its node controller, and knows of no network", () => {
+  expect(values({})).toMatchObject({
+    args: { controllers: "*,-cloud-node" },
+    networking: { enabled: false },
+    robot: { enabled: false },
+  });
+  expect(values({}).env.HCLOUD_NETWORK).toBeUndefined();
+});
+
+test("alone it runs whole, and with a network has routes and the attached check off", () => {
+  const alone = ccmValues(
+    { ...planCcmAlone({ robot: { user: "u", password: "p" } }).facts, networkId: "7" },
+    {},
+  );
+  expect(alone.args).toBeUndefined();
+  expect(alone).toMatchObject({
+    robot: { enabled: true },
+    env: {
+      HCLOUD_NETWORK: { value: "7" },
+      HCLOUD_NETWORK_ROUTES_ENABLED: { value: "false" },
+      HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK: { value: "true" },
+    },
+  });
+});
+
+test("it tolerates the control planes' own taints, since no worker exists when it starts", () => {
+  const main = {
+    ...POOL,
+    taints: ["dedicated=etcd:NoExecute"],
+    k3sConfig: { "node-taint": "more:NoSchedule" },
+  };
+  expect(values({ controlPlanes: { main } }).additionalTolerations).toEqual([
+    { key: "dedicated", operator: "Exists", effect: "NoExecute" },
+    { key: "more", operator: "Exists", effect: "NoSchedule" },
+  ]);
+});
+
+test("credentials are read from the mounted Secret, and never put into the pod's environment", () => {
+  const { env, extraVolumes, extraVolumeMounts } = values({
+    ccm: { existingSecret: "mine", values: { extraVolumes: [{ name: "more" }] } },
+  });
+  expect([env.HCLOUD_TOKEN, env.ROBOT_USER, env.ROBOT_PASSWORD]).toEqual([null, null, null]);
+  expect(env.HCLOUD_TOKEN_FILE.value).toBe(`${extraVolumeMounts[0].mountPath}/token`);
+  expect(extraVolumes).toEqual([
+    { name: extraVolumeMounts[0].name, secret: { secretName: "mine" } },
+    { name: "more" },
+  ]);
+});
+
+test("the chart's own reference to the token may be repeated", () => {
+  const env = { HCLOUD_TOKEN: { valueFrom: { secretKeyRef: { name: "hcloud", key: "token" } } } };
+  expect(values({ ccm: { values: { env } } })).toEqual(values({}));
+});
+
+test("harmless values are merged, and variables become text", () => {
+  const given = {
+    replicaCount: 2,
+    args: { v: "4", controllers: "*,-cloud-node" },
+    env: { HCLOUD_DEBUG: { value: true } },
+    robot: null,
+  };
+  expect(values({ ccm: { values: given } })).toMatchObject({
+    replicaCount: 2,
+    args: { v: "4", controllers: "*,-cloud-node" },
+    env: { HCLOUD_DEBUG: { value: "true" }, HCLOUD_LOAD_BALANCERS_ENABLED: { value: "true" } },
+    robot: { enabled: false },
+  });
+});
+
+test.each([
+  [
+    { args: { controllers: "*" } },
+    'ccm.values.args.controllers: "*" contradicts the planned "*,-cloud-node"',
+  ],
+  [{ args: { controllers: null } }, "ccm.values.args.controllers: null contradicts"],
+  [{ args: { "controllers=*": "" } }, "a key holds a value"],
+  [
+    { networking: { enabled: true } },
+    'ccm.values.networking.enabled: "true" contradicts the planned "false"',
+  ],
+  [
+    { env: { HCLOUD_NETWORK: { value: "7" } } },
+    "ccm.values.env.HCLOUD_NETWORK: this contradicts the plan, which leaves it unset",
+  ],
+  [{ env: { HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP: { value: "true" } } }, 'contradicts the planned "false"'],
+  [
+    { env: { HCLOUD_TOKEN: { value: "hunter2" } } },
+    "ccm.values.env.HCLOUD_TOKEN: this contradicts the plan, which leaves it unset. Remove it, and use ccm.token",
+  ],
+])("%j is refused", (given, message) => {
+  expect(problems(spec({ ccm: { values: given } }))).toEqual([expect.stringContaining(message)]);
+});
+
+test("a CCM that is turned off has no values", () => expect(values({ ccm: { enabled: false } })).toBeNull());

@@ -1,0 +1,30 @@
+import { planCluster } from "../../components/plan/plan";
+import { formatProblem, SpecError } from "../../components/plan/problems";
+import { reportPlan } from "../../components/plan/report";
+
+export const POOL = { serverType: "cx23", location: "fsn1" };
+
+/** One control plane and one worker, without warnings, with `changes` on top. */
+export function spec({ k3s, ...changes } = {}) {
+  return {
+    name: "shop",
+    k3s: { version: "v1.36.5+k3s1", ...k3s },
+    controlPlanes: { main: POOL },
+    workers: { eu: POOL },
+    access: { ssh: ["192.0.2.1"], api: ["192.0.2.1"] },
+    ...changes,
+  };
+}
+
+export const report = (value) => reportPlan(planCluster(value, "default"));
+
+/** The messages that a spec is refused with; none, if it is accepted. */
+export function problems(value) {
+  try {
+    planCluster(value, "default");
+    return [];
+  } catch (error) {
+    if (!(error instanceof SpecError)) throw error;
+    return error.problems.map(formatProblem);
+  }
+}
