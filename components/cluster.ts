@@ -1,7 +1,7 @@
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { HetznerCcm } from "./addons/ccm";
-import { type CloudCredentials, cloudCredentials } from "./cloud/credentials";
+import { cloudProvider } from "./cloud/credentials";
 import { createCloudServers } from "./cloud/servers";
 import type { ClusterArgs } from "./cluster-args";
 import { checkUnchanged, createSecret } from "./cluster-identity";
@@ -60,12 +60,12 @@ export class Cluster extends pulumi.ComponentResource {
 
     const secret = createSecret(name, args.secret, this);
     const clientKey = secret.apply(deriveClientKey);
-    const credentials = cloudCredentials(name, args.hcloudToken, this);
+    const provider = cloudProvider(name, args.hcloudToken, this);
     const precondition = checkUnchanged(name, plan, secret, this);
     const bastion = plan.spec.ssh.bastion as Bastion | undefined;
     const hosts = createCloudServers(
       name,
-      { plan, secret, clientKey, bastion, provider: credentials.provider, precondition },
+      { plan, secret, clientKey, bastion, provider, precondition },
       this,
     );
     const mesh = createMesh(name, plan, hosts, this);
@@ -85,7 +85,7 @@ export class Cluster extends pulumi.ComponentResource {
       { kubeconfig: this.kubeconfig, clusterIdentifier: this.clusterIdentifier },
       { parent: this },
     );
-    const addOns = createAddOns(name, plan, args, credentials, this);
+    const addOns = createAddOns(name, plan, args, provider, this);
 
     const workers = new K3sWorkers(
       `${name}-workers`,
@@ -195,7 +195,7 @@ function createAddOns(
   name: string,
   { ccm, spec }: Plan,
   args: ClusterArgs,
-  credentials: CloudCredentials,
+  hcloud: pulumi.ProviderResource,
   cluster: Cluster,
 ): pulumi.Resource[] {
   if (ccm === undefined) return [];
@@ -217,7 +217,7 @@ function createAddOns(
       tolerations: ccm.tolerations.map(({ key, effect }) => `${key}:${effect}`),
     },
     // Without a token of its own, the CCM takes that of the hcloud provider which it inherits.
-    { parent: cluster, providers: credentials.provider && [credentials.provider] },
+    { parent: cluster, providers: [hcloud] },
   );
   return [release];
 }

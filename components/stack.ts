@@ -1,11 +1,12 @@
 /** The program of the root Pulumi project: one cluster, from the stack's configuration. */
 import * as pulumi from "@pulumi/pulumi";
+import { Refusal } from "./host/refusal";
 import { Cluster, type ClusterArgs, type ClusterNode, type SshAccess } from "./index";
 
 // Not `requireSecretObject`: the topology must be plain, and Cluster marks its secret fields itself.
 const text = pulumi.runtime.allConfig()[`${pulumi.getProject()}:cluster`];
 if (!text?.startsWith("{")) {
-  throw new pulumi.RunError(
+  throw new Refusal(
     `The stack has no spec. Write one as a map under config, ${pulumi.getProject()}:cluster, in Pulumi.${pulumi.getStack()}.yaml.`,
   );
 }

@@ -100,8 +100,6 @@ export class HetznerCcm extends pulumi.ComponentResource {
         chart: CHART,
         version: plan.version,
         repositoryOpts: { repo: plan.repository },
-        // A null is how a value of the chart's own is taken away.
-        allowNullValues: true,
         values: pulumi.all([facts, pulumi.output(plan.values)]).apply(([known, values]) => {
           refuseInputs(checkCcmValues(known, values, ["values"]));
           return ccmValues(known, values);

@@ -1,41 +1,58 @@
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { orAbsent } from "../host/ordering";
+import { refuseInputs } from "../host/refusal";
 
 /** How the Cloud API is reached. */
 export interface CloudCredentials {
-  /** A provider of the component's own, if it was given a token. */
-  provider?: hcloud.Provider;
   token: pulumi.Output<string | undefined>;
   /** Set only where the API is not at Hetzner's usual address. */
   endpoint: pulumi.Output<string | undefined>;
 }
 
+function inheritedProvider(parent: pulumi.Resource): hcloud.Provider | undefined {
+  return parent.getProvider("hcloud:index/server:Server") as hcloud.Provider | undefined;
+}
+
 /** What the provider that `parent` hands to its children uses, in the provider's own order of precedence. */
 export function inheritedCredentials(parent: pulumi.Resource): CloudCredentials {
-  const inherited = parent.getProvider("hcloud:index/server:Server") as hcloud.Provider | undefined;
+  const inherited = inheritedProvider(parent);
   const config = new pulumi.Config("hcloud");
-  const orVariable =
-    (name: string) =>
-    (value: string | undefined): string | undefined =>
-      value || process.env[name] || undefined;
+  const token = inherited ? orAbsent(inherited.token) : config.getSecret("token");
+  const endpoint = inherited ? orAbsent(inherited.endpoint) : config.get("endpoint");
   return {
-    token: pulumi
-      .secret(inherited ? orAbsent(inherited.token) : config.getSecret("token"))
-      .apply(orVariable("HCLOUD_TOKEN")),
-    endpoint: pulumi
-      .output(inherited ? orAbsent(inherited.endpoint) : config.get("endpoint"))
-      .apply(orVariable("HCLOUD_ENDPOINT")),
+    token: pulumi.secret(token).apply((given) => given || process.env.HCLOUD_TOKEN),
+    endpoint: pulumi.output(endpoint).apply((given) => given || process.env.HCLOUD_ENDPOINT || undefined),
   };
 }
 
-export function cloudCredentials(
+/**
+ * The provider in the resource options, or else one of the cluster's own, with the stack's `hcloud:` configuration.
+ * Never Pulumi's default one: before 3.151, moving away from it to give a token would replace every server.
+ */
+export function cloudProvider(
   name: string,
   token: pulumi.Input<string> | undefined,
   parent: pulumi.Resource,
-): CloudCredentials {
-  const inherited = inheritedCredentials(parent);
-  if (token === undefined) return inherited;
-  const own = { token: pulumi.secret(token).apply((text) => text.trim()), endpoint: inherited.endpoint };
-  return { ...own, provider: new hcloud.Provider(`${name}-hcloud`, own, { parent }) };
+): hcloud.Provider {
+  const inherited = inheritedProvider(parent);
+  if (inherited) {
+    const problem = {
+      path: ["hcloudToken"],
+      cause: "the resource options give an hcloud provider too",
+      remedy: "Keep one of the two",
+    };
+    refuseInputs(token == null ? [] : [problem]);
+    return inherited;
+  }
+  const config = new pulumi.Config("hcloud");
+  const given = token ?? config.getSecret("token");
+  const args = {
+    // Left out, the provider reads HCLOUD_TOKEN itself, and the state holds no token.
+    token: given && pulumi.secret(given).apply((text) => text.trim()),
+    endpoint: config.get("endpoint"),
+    pollInterval: config.get("pollInterval"),
+    pollFunction: config.get("pollFunction"),
+  };
+  return new hcloud.Provider(`${name}-hcloud`, args, { parent });
 }

@@ -60,7 +60,11 @@ export class CloudPool extends pulumi.ComponentResource {
     const selector = `${PREFIX_LABEL}=${args.namePrefix}`;
     const dependsOn =
       args.checkCatalogue === false ? [] : passed(checkCatalogue({ orders: [order], selector }, this));
-    const groups = createPlacementGroups(name, args, labels, { parent: this, dependsOn });
+    const groups = createPlacementGroups(name, args, labels, {
+      parent: this,
+      dependsOn,
+      deleteBeforeReplace: false,
+    });
 
     for (const number of args.numbers) {
       const node = serverName(number);

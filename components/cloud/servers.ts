@@ -16,7 +16,7 @@ export interface CloudServersArgs {
   secret: pulumi.Output<string>;
   clientKey: pulumi.Output<KeyPair>;
   bastion?: Bastion;
-  provider?: hcloud.Provider;
+  provider: hcloud.Provider;
   /** Nothing is created or changed unless it passes. */
   precondition: pulumi.Output<unknown>;
 }
@@ -58,19 +58,12 @@ export function createCloudServers(
   const { plan, provider } = args;
   const prefix = plan.cluster.name;
   const labels = { [CLUSTER_LABEL]: prefix };
-  // Every server waits for the key and a firewall, and so for these checks.
-  const opts = {
-    parent,
-    provider,
-    dependsOn: passed(pulumi.all([args.precondition, checkWithHetzner(args, parent)])),
-  };
+  const dependsOn = passed(pulumi.all([args.precondition, checkWithHetzner(args, parent)]));
+  // Deleting one of these first would make Pulumi delete the servers that name it, whatever they ignore.
+  const opts = { parent, provider, dependsOn, deleteBeforeReplace: false };
 
   const publicKey = pulumi.unsecret(args.clientKey.publicKey);
-  const sshKey = new hcloud.SshKey(
-    `${name}-ssh-key`,
-    { name: prefix, publicKey, labels },
-    { ...opts, deleteBeforeReplace: true },
-  );
+  const sshKey = new hcloud.SshKey(`${name}-ssh-key`, { name: prefix, publicKey, labels }, opts);
   const firewall = (role: Role): hcloud.Firewall => {
     const rules = plan.firewalls[role].map((rule) => ({ direction: "in", ...rule }));
     return new hcloud.Firewall(
@@ -111,7 +104,7 @@ export function createCloudServers(
           connectSeconds: plan.spec.timeouts.connectSeconds,
           checkCatalogue: false,
         },
-        { parent, providers: provider && [provider] },
+        { parent, providers: [provider], dependsOn },
       ),
   );
   return Object.fromEntries(pools.flatMap((pool) => Object.entries(pool.hosts)));

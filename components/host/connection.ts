@@ -2,6 +2,7 @@ import type * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import sshpk from "sshpk";
 import type { Bastion, Host } from "./host";
+import { Refusal } from "./refusal";
 
 /** The provider takes a missing host key as leave to trust any host, so nothing but a real key gets through. */
 function pinned(hostKey: pulumi.Input<string>, owner: string): pulumi.Output<string> {
@@ -11,7 +12,7 @@ function pinned(hostKey: pulumi.Input<string>, owner: string): pulumi.Output<str
       sshpk.parseKey(key, "ssh");
       return key;
     } catch {
-      throw new pulumi.RunError(
+      throw new Refusal(
         `${owner}: hostKey is not an SSH public key. Give the line in the host's /etc/ssh/ssh_host_ed25519_key.pub, not a fingerprint.`,
       );
     }

@@ -1,17 +1,26 @@
+import { inspect } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { formatProblem, type Problem, SpecError } from "../plan/problems";
 
-/** Runs a check of the planner's, so that Pulumi shows a refusal as its message alone, with no stack trace. */
+/** An error that Pulumi shows as its message alone, with no stack trace. */
+export class Refusal extends pulumi.RunError {
+  // The SDK hangs the failed promise on an error and then inspects it, which takes a minute and gigabytes.
+  [inspect.custom](): string {
+    return this.message;
+  }
+}
+
+/** Runs a check of the planner's. */
 export function refusing<T>(check: () => T): T {
   try {
     return check();
   } catch (error) {
-    throw error instanceof SpecError ? new pulumi.RunError(error.message) : error;
+    throw error instanceof SpecError ? new Refusal(error.message) : error;
   }
 }
 
 export function refuseInputs(problems: readonly Problem[]): void {
-  if (problems.length > 0) throw new pulumi.RunError(new SpecError(problems).message);
+  if (problems.length > 0) throw new Refusal(new SpecError(problems).message);
 }
 
 export function warn(warnings: readonly Problem[], resource: pulumi.Resource): void {

@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { orAbsent } from "../host/ordering";
 import type { Step } from "../host/step";
+import { Refusal } from "../host/refusal";
 
 /** Whether retire.sh printed `stdout` for exactly the nodes that are wanted now. */
 export function echoes(stdout: string | undefined, wanted: readonly string[]): boolean {
@@ -16,7 +17,7 @@ export function guardDeletions(retire: Step, wanted: readonly string[]): void {
   if (pulumi.runtime.isDryRun()) return;
   orAbsent(retire.stdout).apply((stdout) => {
     if (echoes(stdout, wanted)) return;
-    throw new pulumi.RunError(
+    throw new Refusal(
       "The step that retires nodes did not finish for the current list of nodes, so no server is deleted. " +
         "Mend any error above, and run `pulumi up` without --target.",
     );

@@ -1,7 +1,7 @@
 /** The values of the CCM's chart. `plan` and `pulumi up` both get them from here. */
 import { splitPair, type Labels, type Taint } from "./labels";
 import { type Path, type Problem, quote } from "./problems";
-import { isDeferred, isMapping, type Mapping } from "./values";
+import { isDeferred, isMapping, type Mapping, mapValues } from "./values";
 
 export const AddressOwner = { K3s: "k3s", Hcloud: "hcloud" } as const;
 export type AddressOwner = (typeof AddressOwner)[keyof typeof AddressOwner];
@@ -35,18 +35,20 @@ const SECRET_FOLDER = "/etc/hetzner";
 
 /** Values that follow from the address plan. The user may repeat them, and change none. */
 function plannedValues(facts: CcmFacts): Mapping {
-  const credentials = Object.entries(CREDENTIALS).flatMap(([variable, key]): [string, unknown][] => [
-    // containerd would write the values of these variables to the host's disk. A mounted Secret stays in memory.
-    [variable, null],
-    ...(key === "token" || facts.robot
-      ? [[`${variable}_FILE`, { value: `${SECRET_FOLDER}/${key}` }] as [string, unknown]]
-      : []),
-  ]);
+  // containerd writes a pod's variables to the host's disk, while a mounted Secret stays in memory. The chart's
+  // variables cannot be removed, since Pulumi's Helm release drops nulls; so they name a key that is not there.
+  const unset = {
+    valueFrom: { secretKeyRef: { name: literal(facts.secretName), key: "none", optional: true } },
+  };
+  const files = Object.entries(CREDENTIALS).filter(([, key]) => key === "token" || facts.robot);
   return {
     // Hetzner's node controller refuses a Cloud node whose address Hetzner does not know, as on a mesh.
     ...(facts.addressOwner === AddressOwner.K3s && { args: { controllers: "*,-cloud-node" } }),
     env: {
-      ...Object.fromEntries(credentials),
+      ...mapValues(CREDENTIALS, () => unset),
+      ...Object.fromEntries(
+        files.map(([name, key]) => [`${name}_FILE`, { value: `${SECRET_FOLDER}/${key}` }]),
+      ),
       HCLOUD_INSTANCES_ADDRESS_FAMILY: {
         value: facts.ipFamilies.length > 1 ? "dualstack" : facts.ipFamilies[0],
       },

@@ -8,7 +8,7 @@ import { isDeferred, isMapping, type Mapping, toList } from "./values";
 type Field<T> = z.ZodType<T>;
 
 /** What a reader returns for a value that it does not accept. */
-export class Refusal {
+export class Rejection {
   constructor(
     readonly cause: string,
     readonly remedy: string,
@@ -16,19 +16,19 @@ export class Refusal {
 }
 
 /** A field made from a reader of plain, present values. */
-export function field<T>(expected: string, read: (value: unknown) => T | Refusal | undefined): Field<T> {
-  const attempt = (value: unknown): T | Refusal => {
-    if (value === undefined) return new Refusal("this is required", `Give ${expected}`);
+export function field<T>(expected: string, read: (value: unknown) => T | Rejection | undefined): Field<T> {
+  const attempt = (value: unknown): T | Rejection => {
+    if (value === undefined) return new Rejection("this is required", `Give ${expected}`);
     if (isDeferred(value)) {
       const cause = "this is an Output or a promise, and a preview needs it to list the resources";
-      return new Refusal(cause, "Give a plain value");
+      return new Rejection(cause, "Give a plain value");
     }
     const shown = typeof value === "object" ? "this" : quote(value);
-    return read(value) ?? new Refusal(`${shown} is not valid here`, `Give ${expected}`);
+    return read(value) ?? new Rejection(`${shown} is not valid here`, `Give ${expected}`);
   };
   return z.unknown().transform((value, context) => {
     const result = attempt(value);
-    if (!(result instanceof Refusal)) return result;
+    if (!(result instanceof Rejection)) return result;
     context.addIssue({ code: "custom", message: result.cause, params: { remedy: result.remedy } });
     return z.NEVER;
   });
@@ -39,10 +39,10 @@ function scalarText(value: unknown): string | undefined {
   return scalar ? String(value).trim() : undefined;
 }
 
-export function textField<T>(expected: string, read: (text: string) => T | Refusal | undefined): Field<T> {
+export function textField<T>(expected: string, read: (text: string) => T | Rejection | undefined): Field<T> {
   return field(expected, (value) => {
     if (typeof value === "number" && !Number.isInteger(value)) {
-      return new Refusal(
+      return new Rejection(
         `${value} was read as a number, which drops digits (1.10 becomes 1.1)`,
         "Put it in quotes",
       );
@@ -81,7 +81,8 @@ export function choice<const T extends string>(
   const expected = words.map(quote).join(" or ");
   return textField(expected, (value) => {
     const matches = (word: string): boolean => word.toLowerCase() === value.toLowerCase();
-    if (planned.some(matches)) return new Refusal(`${quote(value)} is not supported yet`, `Use ${expected}`);
+    if (planned.some(matches))
+      return new Rejection(`${quote(value)} is not supported yet`, `Use ${expected}`);
     return words.find(matches);
   });
 }
@@ -90,13 +91,13 @@ export function choice<const T extends string>(
 export const planned: Field<Mapping | undefined> = field("nothing", (value) =>
   isMapping(value) && Object.keys(value).length === 0
     ? value
-    : new Refusal("this is not supported yet", "Remove it"),
+    : new Rejection("this is not supported yet", "Remove it"),
 ).optional();
 
 export const range: Field<string> = textField("an address or a range, such as 203.0.113.0/24", (value) => {
   const read = readRange(value);
   if (read === undefined || read.exact) return read?.range;
-  return new Refusal(
+  return new Rejection(
     `${quote(value)} could mean one address or its whole network`,
     `Write ${read.range} for the network, or leave out the prefix for the address`,
   );
@@ -110,7 +111,7 @@ export function url(...schemes: string[]): Field<string> {
       if (!URL.canParse(value)) return undefined;
       const parsed = new URL(value);
       if (parsed.username || parsed.password || parsed.search || parsed.hash) {
-        return new Refusal("the URL has credentials, a query or a fragment", "Give only its host and path");
+        return new Rejection("the URL has credentials, a query or a fragment", "Give only its host and path");
       }
       return schemes.includes(parsed.protocol.slice(0, -1)) ? parsed.href.replace(/\/+$/, "") : undefined;
     },
@@ -118,7 +119,7 @@ export function url(...schemes: string[]): Field<string> {
 }
 
 export const publicKey: Field<string> = textField("an SSH public key", (value) => {
-  const refusal = new Refusal(
+  const refusal = new Rejection(
     // The text is left out of the message, since it may be a private key.
     "this is not one OpenSSH public key",
     'Give the line in a .pub file, such as "ssh-ed25519 AAAA..."',
@@ -155,7 +156,7 @@ const anyMapping = (value: unknown): Mapping | undefined => (isMapping(value) ? 
 export function map<T>(element: Field<T>): Field<Record<string, T>> {
   const mapping = field("a map of keys to values", (value) =>
     isMapping(value) && Object.hasOwn(value, "__proto__")
-      ? new Refusal('"__proto__" cannot be a key', "Rename it")
+      ? new Rejection('"__proto__" cannot be a key', "Rename it")
       : anyMapping(value),
   );
   return mapping.pipe(z.record(z.string(), element));

@@ -12,7 +12,7 @@ const k3sVersion = f.textField('a k3s release, such as "v1.36.5+k3s1"', (text) =
   const [, kubernetes, release] = /^v?(1\.\d+\.\d+(?:-rc\d+)?)(\+k3s\d+)?$/.exec(text.toLowerCase()) ?? [];
   if (kubernetes === undefined) return undefined;
   if (release !== undefined) return `v${kubernetes}${release}`;
-  return new f.Refusal(`"${text}" names no k3s release`, `Add the release, as in "v${kubernetes}+k3s1"`);
+  return new f.Rejection(`"${text}" names no k3s release`, `Add the release, as in "v${kubernetes}+k3s1"`);
 });
 
 const chartVersion = f.textField(
@@ -22,7 +22,7 @@ const chartVersion = f.textField(
 
 export const taint = f.textField("a taint, as key=value:Effect or key:Effect", (text) => {
   const parsed = parseTaint(text);
-  return "cause" in parsed ? new f.Refusal(parsed.cause, parsed.remedy) : text;
+  return "cause" in parsed ? new f.Rejection(parsed.cause, parsed.remedy) : text;
 });
 
 const checksum = f.lowerCase("a SHA-256 sum of 64 hexadecimal digits", /^[0-9a-f]{64}$/);

@@ -2,9 +2,10 @@
 import semver from "semver";
 import { describeLocation, KNOWN_LOCATIONS } from "./locations";
 import { placementGroupOf, type Pool, Role } from "./pools";
-import { type Problem, quote } from "./problems";
+import { type Path, type Problem, quote } from "./problems";
 import { prefixLength } from "./ranges";
 import type { Spec } from "./schema";
+import { isMapping } from "./values";
 
 function etcd(pools: readonly Pool[]): Problem[] {
   const path = ["controlPlanes"];
@@ -104,6 +105,28 @@ function limits({ k3s, network }: Spec, pools: readonly Pool[]): Problem[] {
   return warnings;
 }
 
+/** Helm would take a null as "remove the chart's value". One at the top is only an empty section. */
+function droppedNulls(value: unknown, path: Path, depth = 0): Problem[] {
+  if (value === null && depth > 1) {
+    return [
+      {
+        path,
+        cause: "Pulumi's Helm release drops a null, so the chart's own value stays",
+        remedy: "Give another value, or remove the key",
+      },
+    ];
+  }
+  return isMapping(value)
+    ? Object.entries(value).flatMap(([key, inner]) => droppedNulls(inner, [...path, key], depth + 1))
+    : [];
+}
+
 export function findWarnings(spec: Spec, pools: readonly Pool[]): Problem[] {
-  return [...etcd(pools), ...versions(spec), ...access(spec), ...limits(spec, pools)];
+  return [
+    ...etcd(pools),
+    ...versions(spec),
+    ...access(spec),
+    ...limits(spec, pools),
+    ...droppedNulls(spec.ccm.values, ["ccm", "values"]),
+  ];
 }

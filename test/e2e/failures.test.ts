@@ -128,12 +128,15 @@ describeInLab("bad input and failures, on the root project", (context) => {
     );
   });
 
-  test("--replace does not delete the only control plane", async () => {
-    stack.configure(rootConfig());
-    const { urn } = (await stack.state()).find(({ type }) => type === "hcloud:index/server:Server");
-    expect(await failingUp(stack, "--replace", urn)).toContain("uniqueness_error");
-    expect((await lab.servers()).map(({ id }) => id)).toEqual([server.id]);
-  });
+  test.each(["server:Server", "sshKey:SshKey"])(
+    "--replace on its %s does not delete the only control plane",
+    async (kind) => {
+      stack.configure(rootConfig());
+      const { urn } = (await stack.state()).find(({ type }) => type === `hcloud:index/${kind}`);
+      expect(await failingUp(stack, "--replace", urn)).toContain("uniqueness_error");
+      expect((await lab.servers()).map(({ id }) => id)).toEqual([server.id]);
+    },
+  );
 
   test("a downgrade of k3s is refused", async () => {
     stack.configure(rootConfig({ k3s: { version: "v1.34.3+k3s1" } }));

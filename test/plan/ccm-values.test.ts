@@ -45,7 +45,9 @@ test("credentials are read from the mounted Secret, and never put into the pod's
   const { env, extraVolumes, extraVolumeMounts } = values({
     ccm: { existingSecret: "mine", values: { extraVolumes: [{ name: "more" }] } },
   });
-  expect([env.HCLOUD_TOKEN, env.ROBOT_USER, env.ROBOT_PASSWORD]).toEqual([null, null, null]);
+  for (const { valueFrom } of [env.HCLOUD_TOKEN, env.ROBOT_USER, env.ROBOT_PASSWORD]) {
+    expect(valueFrom.secretKeyRef).toEqual({ name: "mine", key: "none", optional: true });
+  }
   expect(env.HCLOUD_TOKEN_FILE.value).toBe(`${extraVolumeMounts[0].mountPath}/token`);
   expect(extraVolumes).toEqual([
     { name: extraVolumeMounts[0].name, secret: { secretName: "mine" } },
@@ -91,7 +93,7 @@ test.each([
   [{ env: { HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP: { value: "true" } } }, 'contradicts the planned "false"'],
   [
     { env: { HCLOUD_TOKEN: { value: "hunter2" } } },
-    "ccm.values.env.HCLOUD_TOKEN: this contradicts the plan, which leaves it unset. Remove it, and use ccm.token",
+    "ccm.values.env.HCLOUD_TOKEN.value: this contradicts the plan, which leaves it unset. Remove it, and use ccm.token",
   ],
 ])("%j is refused", (given, message) => {
   expect(problems(spec({ ccm: { values: given } }))).toEqual([expect.stringContaining(message)]);

@@ -132,6 +132,7 @@ describe("warnings", () => {
       "k3s.version: the CCM 1.35.0 supports Kubernetes 1.33 to 1.36, and this is 1.37",
     ],
     [{ k3s: { version: "v1.32.4+k3s1" } }, "and this is 1.32"],
+    [{ ccm: { values: { args: { v: null } } } }, "ccm.values.args.v: Pulumi's Helm release drops a null"],
     [{ ccm: { version: "1.40.0" } }, "ccm.version: this package does not know"],
     [{ access: { api: ["192.0.2.1"] } }, "access.ssh: SSH is open to the whole internet"],
     [{ access: { ssh: ["192.0.2.1"], api: [] } }, "access.api: the Kubernetes API is closed to everyone"],

@@ -40,9 +40,10 @@ const releaseInputs = z.strictObject({
   repositoryOpts: z.strictObject({ repo: z.string() }),
   values: z.record(z.string(), z.unknown()),
   compat: z.string(),
-  // Without it the real provider drops nulls, which this one cannot do.
-  allowNullValues: z.literal(true),
 });
+
+/** The real provider drops them before Helm sees the values. */
+const withoutNulls = (_: string, value: unknown): unknown => value ?? undefined;
 
 async function install({
   name,
@@ -66,7 +67,7 @@ async function install({
       namespace,
       "--wait",
     ],
-    { input: JSON.stringify(values) },
+    { input: JSON.stringify(values, withoutNulls) },
   );
 }
 
