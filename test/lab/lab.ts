@@ -90,7 +90,8 @@ export class Lab {
     name: Name,
     ...args: Parameters<Controls[Name]>
   ): Promise<Awaited<ReturnType<Controls[Name]>>> {
-    const options = { method: "POST", socketPath: this.socketPath };
+    // The default agent gives up after 5 s of silence.
+    const options = { method: "POST", socketPath: this.socketPath, agent: false };
     return (
       await requestJson<{ result: Awaited<ReturnType<Controls[Name]>> }>(`http://lab/${name}`, options, args)
     ).result;
