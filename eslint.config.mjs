@@ -33,6 +33,7 @@ export default defineConfig(
   mayNotImport("components/host/**", ["../*/*", "!../plan/*"]),
   mayNotImport("components/mesh/**", ["../k3s/*", "../cloud/*", "../addons/*", "@pulumi/hcloud"]),
   mayNotImport("components/k3s/**", ["../mesh/*", "../cloud/*", "../addons/*", "@pulumi/hcloud"]),
+  mayNotImport("components/link/**", ["../k3s/*", "../cloud/*", "../robot/*", "@pulumi/hcloud"]),
   // A stand-in that shared code with the product would share its mistakes.
   mayNotImport("test/lab/**", ["**/components/**", "pulumi-hetzner-k3s"]),
 );

@@ -1,8 +1,13 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { CcmOptions } from "./addons/ccm";
+import type { CiliumOptions } from "./addons/cilium";
 import type { Bastion } from "./host/host";
-import type { K3sChecksums, Timeouts } from "./k3s/types";
+import type { K3sChecksums, NodeFile, Timeouts } from "./k3s/types";
 import type { AddressOwner } from "./plan/ccm-values";
+import type { Cni } from "./plan/k3s-config";
+import type { Role } from "./plan/pools";
+import type { RobotAccount } from "./robot/account";
+import type { RobotMachine } from "./robot/types";
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- Pulumi's analyser takes no `unknown` */
 
@@ -11,9 +16,6 @@ export type NetworkMode = (typeof NetworkMode)[keyof typeof NetworkMode];
 
 export const IpFamily = { Ipv4: "ipv4", Ipv6: "ipv6" } as const;
 export type IpFamily = (typeof IpFamily)[keyof typeof IpFamily];
-
-export const Cni = { Flannel: "flannel", Cilium: "cilium", None: "none" } as const;
-export type Cni = (typeof Cni)[keyof typeof Cni];
 
 /** Cloud servers of one kind. A change of `serverType`, `location`, `image` or `generation` makes new nodes, and then retires the old. */
 export interface PoolArgs {
@@ -41,18 +43,71 @@ export interface PoolArgs {
 
 /** None of this can change once the cluster exists. */
 export interface NetworkArgs {
-  /** Only `mesh`, the default, is supported yet: WireGuard between public addresses. */
+  /** `mesh` (the default): WireGuard between public addresses. `private`: a Hetzner Network. */
   mode?: NetworkMode;
-  /** Who initialises Nodes. Only `k3s`, the default, is supported yet. */
+  /** Who initialises Nodes. On a mesh, only `k3s` is supported yet; in a private cluster it is `hcloud`. */
   addressOwner?: AddressOwner;
   /** Only `["ipv4"]`, the default, is supported yet. */
   ipFamilies?: IpFamily[];
-  /** Default: 10.64.0.0/10. */
+  /** Default: 10.64.0.0/10 on a mesh, and 10.0.0.0/16 for a Network. In an existing Network, a part of it that is free. */
   nodeCidrs?: string[];
   /** Each node takes a /24. Default: 10.128.0.0/12. */
   podCidrs?: string[];
   /** Default: 10.43.0.0/16. */
   serviceCidrs?: string[];
+  /** Of an existing Network. Default: a new one. */
+  id?: pulumi.Input<string>;
+  /** Joins Robot servers to the Network. */
+  vSwitch?: ClusterVSwitchArgs;
+}
+
+export interface ClusterVSwitchArgs {
+  /** From 4000 to 4091. */
+  vlan: number;
+  /** Of an existing vSwitch. Default: a new one. */
+  id?: pulumi.Input<string>;
+  /** Its part of `nodeCidrs`. Default: the second quarter. */
+  cidr?: string;
+  /** Whether the existing Network has that subnet for the existing vSwitch already. Default: false. */
+  coupled?: boolean;
+}
+
+export interface RobotNodeArgs extends RobotMachine {
+  /** Default: worker. */
+  role?: Role;
+  /** Default: `<cluster>-robot-<server number>`. It cannot change. */
+  nodeName?: string;
+  /** Its address on the vSwitch or the mesh. Default: the one that it has on the VLAN, or else a planned one. */
+  privateIp?: string;
+  /** Whether it gets a host firewall with the rules of the Cloud servers. Default: true. */
+  firewall?: boolean;
+  labels?: Record<string, string>;
+  /** Each as `key=value:Effect`. */
+  taints?: string[];
+  k3sConfig?: Record<string, any>;
+}
+
+export interface RobotArgs extends RobotAccount {
+  /** By a name of your choice, which can change. */
+  servers?: Record<string, RobotNodeArgs>;
+}
+
+export interface ApiLoadBalancerArgs {
+  location: string;
+  /** Default: lb11. */
+  type?: string;
+}
+
+export interface ClusterLoadBalancerArgs extends ApiLoadBalancerArgs {
+  /** Whether it tells the backends the client's address, which they must then expect. Default: false. */
+  proxyProtocol?: boolean;
+  /** Shown as its Service's address, instead of the IP addresses. */
+  hostname?: string;
+}
+
+export interface ClusterFile extends NodeFile {
+  /** Default: all nodes. */
+  role?: Role;
 }
 
 export interface K3sArgs {
@@ -62,8 +117,13 @@ export interface K3sArgs {
   mirror?: string;
   /** Default: the sums that the mirror lists. */
   sha256?: K3sChecksums;
-  /** Only `flannel`, the default, is supported yet. */
+  /** It cannot change. With `none`, you install one. Default: flannel. */
   cni?: Cni;
+  cilium?: CiliumOptions;
+  /** Whether to apply k3s's CIS hardening guide. Default: false. */
+  hardened?: boolean;
+  /** By absolute path. */
+  files?: Record<string, ClusterFile>;
   /** Keys of k3s's config.yaml for all nodes. Lists are appended; a value that contradicts the plan is refused. */
   config?: Record<string, any>;
   /** The same, for control planes. */
@@ -82,6 +142,8 @@ export interface ApiArgs {
   hostname?: string;
   /** The kubeconfig's `proxy-url`, such as `socks5://localhost:1080`. */
   proxyUrl?: string;
+  /** A public load balancer before the control planes. It cannot be combined with `access.api`. */
+  loadBalancer?: ApiLoadBalancerArgs;
 }
 
 /** Who may connect from outside, as addresses or ranges. `[]` is closed. */
@@ -105,14 +167,17 @@ export interface ClusterArgs {
   name?: string;
   k3s: K3sArgs;
   /** Pools by name. One node, or three or five to survive a failure. */
-  controlPlanes: Record<string, PoolArgs>;
+  controlPlanes?: Record<string, PoolArgs>;
   /** Pools by name. */
   workers?: Record<string, PoolArgs>;
   /** Default: only when there are no workers. */
   scheduleOnControlPlanes?: boolean;
   /** The control plane, or its pool, that runs the cluster-wide steps. Default: the first by name. */
   coordinator?: string;
+  robot?: RobotArgs;
   network?: NetworkArgs;
+  /** By name. Each outlives the Services that are bound to it. */
+  loadBalancers?: Record<string, ClusterLoadBalancerArgs>;
   ccm?: CcmArgs;
   api?: ApiArgs;
   access?: AccessArgs;

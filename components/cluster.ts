@@ -1,22 +1,24 @@
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
-import { HetznerCcm } from "./addons/ccm";
 import { cloudProvider } from "./cloud/credentials";
-import { createCloudServers } from "./cloud/servers";
 import type { ClusterArgs } from "./cluster-args";
-import { checkUnchanged, createSecret } from "./cluster-identity";
-import type { Bastion, Host } from "./host/host";
-import { deriveClientKey, deriveToken } from "./host/keys";
-import { after } from "./host/ordering";
+import type { Bastion } from "./host/host";
+import { deriveClientKey } from "./host/keys";
+import { after, passed } from "./host/ordering";
 import { refusing, warn } from "./host/refusal";
-import { K3sControlPlane } from "./k3s/control-plane";
-import type { K3sNode } from "./k3s/types";
 import { K3sWorkers } from "./k3s/workers";
-import { WireGuardMesh } from "./mesh/mesh";
-import { cloudProviderId } from "./plan/nodes";
 import { type Plan, planCluster } from "./plan/plan";
 import { defaultClusterName, Role } from "./plan/pools";
-import { entry } from "./plan/values";
+import { entry, mapValues } from "./plan/values";
+import { createAddOns } from "./wiring/add-ons";
+import { checkWithHetzner } from "./wiring/checks";
+import { createCloudServers } from "./wiring/cloud";
+import { checkUnchanged, createSecret } from "./wiring/identity";
+import { createControlPlane, k3sNodes } from "./wiring/k3s";
+import { createApiLoadBalancer, createLoadBalancers } from "./wiring/load-balancers";
+import { createLinks, createMesh, createPrivateNetwork, type Fabric } from "./wiring/network";
+import { createRobotServers } from "./wiring/robot";
+import type { Context, NodeServer } from "./wiring/servers";
 
 export interface ClusterNode {
   name: string;
@@ -37,6 +39,13 @@ export interface SshAccess {
   knownHosts: pulumi.Output<string>;
 }
 
+export interface ClusterLoadBalancer {
+  ipv4: pulumi.Output<string>;
+  ipv6: pulumi.Output<string>;
+  /** For the one Service of type LoadBalancer that is to use it. */
+  annotations: pulumi.Output<Record<string, string>>;
+}
+
 /** A k3s cluster on Hetzner. It wires the layers together, each to the outputs of the one before. */
 export class Cluster extends pulumi.ComponentResource {
   /** Secret. It has a context for each control plane. */
@@ -49,6 +58,10 @@ export class Cluster extends pulumi.ComponentResource {
   readonly founding: pulumi.Resource;
   /** Available once every node has joined. */
   readonly nodes: pulumi.Output<ClusterNode[]>;
+  /** By their names in the spec. */
+  readonly loadBalancers: Record<string, ClusterLoadBalancer>;
+  /** Of the private network, if there is one. */
+  readonly networkId?: pulumi.Output<string>;
   readonly ssh: SshAccess;
   /** Secret. The tokens and SSH keys are derived from it. */
   readonly secret: pulumi.Output<string>;
@@ -57,194 +70,90 @@ export class Cluster extends pulumi.ComponentResource {
     const plan = refusing(() => planCluster(args, defaultClusterName(name, pulumi.getStack())));
     super("hetzner-k3s:index:Cluster", name, {}, opts);
     warn(plan.warnings, this);
+    const context = createContext(name, plan, args, this);
 
-    const secret = createSecret(name, args.secret, this);
-    const clientKey = secret.apply(deriveClientKey);
-    const provider = cloudProvider(name, args.hcloudToken, this);
-    const precondition = checkUnchanged(name, plan, secret, this);
-    const bastion = plan.spec.ssh.bastion as Bastion | undefined;
-    const hosts = createCloudServers(
-      name,
-      { plan, secret, clientKey, bastion, provider, precondition },
-      this,
-    );
-    const mesh = createMesh(name, plan, hosts, this);
+    // A mesh's firewalls name the load balancers, while in a private cluster these wait for the network.
+    const early = plan.network.mesh ? createLoadBalancers(context, undefined) : {};
+    const { network, robots } = createPrivateNetwork(context, createRobotServers(context, early));
+    const balancers = network ? createLoadBalancers(context, network) : early;
+    const servers = { ...createCloudServers(context, network, early), ...robots };
+    const fabric = network ? createLinks(context, servers, network) : createMesh(context, servers);
 
+    const apiAddress = createApiLoadBalancer(context, network, fabric);
     const controlPlane = createControlPlane(
-      name,
-      plan,
-      k3sNodes(plan, Role.ControlPlane, hosts, mesh),
-      secret,
-      this,
+      context,
+      k3sNodes(context, Role.ControlPlane, servers, fabric),
+      apiAddress,
     );
-    this.kubeconfig = controlPlane.kubeconfig;
-    this.clusterIdentifier = controlPlane.clusterIdentifier;
-    this.founding = controlPlane.founding;
-    this.provider = new Provider(
+    const { kubeconfig, clusterIdentifier, founding } = controlPlane;
+    // Straight to the coordinator: a DNS name may point nowhere yet, and a load balancer still be checking.
+    const provider = new Provider(
       `${name}-kubernetes`,
-      { kubeconfig: this.kubeconfig, clusterIdentifier: this.clusterIdentifier },
+      { kubeconfig, clusterIdentifier, context: plan.coordinator },
       { parent: this },
     );
-    const addOns = createAddOns(name, plan, args, provider, this);
+    const joinAfter = createAddOns(context, { provider, deletedWith: founding }, network, fabric);
 
-    const workers = new K3sWorkers(
-      `${name}-workers`,
-      { cluster: controlPlane.cluster, nodes: k3sNodes(plan, Role.Worker, hosts, mesh), joinAfter: addOns },
-      { parent: this, protect: opts?.protect },
-    );
-    // A departing node needs the mesh until it has been drained.
-    mesh.pruneAfter([workers.retirement]);
+    const workers = {
+      cluster: controlPlane.cluster,
+      nodes: k3sNodes(context, Role.Worker, servers, fabric),
+      joinAfter,
+    };
+    const { retirement } = new K3sWorkers(`${name}-workers`, workers, {
+      parent: this,
+    });
+    fabric.finishAfter?.(retirement);
 
-    this.nodes = after(describeNodes(plan, hosts), [workers.retirement]);
-    this.ssh = { user: "root", privateKey: clientKey.privateKey, knownHosts: knownHosts(hosts) };
-    this.secret = secret;
-    this.registerOutputs({ clusterIdentifier: this.clusterIdentifier });
+    this.kubeconfig = kubeconfig;
+    this.provider = provider;
+    this.clusterIdentifier = clusterIdentifier;
+    this.founding = founding;
+    this.nodes = after(describeNodes(plan, servers, fabric), [retirement]);
+    this.loadBalancers = mapValues(balancers, ({ ipv4, ipv6, annotations }) => ({ ipv4, ipv6, annotations }));
+    this.networkId = network?.networkId;
+    this.ssh = { user: "root", privateKey: context.clientKey.privateKey, knownHosts: knownHosts(servers) };
+    this.secret = context.secret;
+    this.registerOutputs({ clusterIdentifier });
   }
 }
 
-function createMesh(
-  name: string,
-  { nodes, spec, coordinator, mtu }: Plan,
-  hosts: Record<string, Host>,
-  parent: Cluster,
-): WireGuardMesh {
-  const setup = { authorizedKeys: spec.ssh.authorizedKeys };
-  return new WireGuardMesh(
-    `${name}-mesh`,
-    {
-      hosts: Object.fromEntries(
-        nodes.map((node) => [
-          node.name,
-          { host: entry(hosts, node.name), addresses: [...node.nodeIps], setup },
-        ]),
-      ),
-      cidrs: spec.network.nodeCidrs,
-      hubs: nodes.filter((node) => node.role === Role.ControlPlane).map((node) => node.name),
-      coordinator,
-      mtu: mtu.node,
-      deferPrune: true,
-    },
-    { parent },
+function createContext(name: string, plan: Plan, args: ClusterArgs, parent: Cluster): Context {
+  const secret = createSecret(name, args.secret, parent);
+  const provider = cloudProvider(name, args.hcloudToken, parent);
+  const checked = passed(
+    pulumi.all([checkUnchanged(name, plan, secret, parent), checkWithHetzner(plan, parent, provider)]),
   );
+  const bastion = plan.spec.ssh.bastion as Bastion | undefined;
+  return { name, parent, plan, secret, clientKey: secret.apply(deriveClientKey), bastion, provider, checked };
 }
 
-function k3sNodes(
-  plan: Plan,
-  role: Role,
-  hosts: Record<string, Host>,
-  mesh: WireGuardMesh,
-): Record<string, K3sNode> {
-  const nodes = plan.nodes
-    .filter((node) => node.role === role)
-    .map(({ name, labels, taints, overrides }): [string, K3sNode] => {
-      const { id, address } = entry(hosts, name);
-      const { host, addresses } = entry(mesh.members, name);
-      const network = {
-        nodeIps: addresses,
-        externalIps: [address],
-        interface: mesh.interface,
-        networkUnit: mesh.unit,
-      };
-      return [
+function describeNodes(
+  { nodes }: Plan,
+  servers: Record<string, NodeServer>,
+  { members }: Fabric,
+): pulumi.Output<ClusterNode[]> {
+  return pulumi.output(
+    nodes.map(({ name, role, group }) => {
+      const { host, serverType, location, providerId } = entry(servers, name);
+      return {
         name,
-        {
-          host,
-          ...network,
-          providerId: pulumi.output(id).apply(cloudProviderId),
-          labels,
-          taints: [...taints],
-          config: overrides,
-        },
-      ];
-    });
-  return Object.fromEntries(nodes);
-}
-
-function createControlPlane(
-  name: string,
-  plan: Plan,
-  nodes: Record<string, K3sNode>,
-  secret: pulumi.Output<string>,
-  parent: Cluster,
-): K3sControlPlane {
-  const { k3s, network, api, timeouts } = plan.spec;
-  return new K3sControlPlane(
-    `${name}-control-plane`,
-    {
-      clusterName: plan.cluster.name,
-      nodes,
-      coordinator: plan.coordinator,
-      version: k3s.version,
-      mirror: k3s.mirror,
-      sha256: k3s.sha256,
-      token: secret.apply((known) => deriveToken(known, "server")),
-      agentToken: secret.apply((known) => deriveToken(known, "agent")),
-      podCidrs: network.podCidrs,
-      serviceCidrs: network.serviceCidrs,
-      serviceLb: plan.cluster.serviceLb,
-      apiHostname: api.hostname,
-      proxyUrl: api.proxyUrl,
-      timeouts,
-    },
-    { parent },
-  );
-}
-
-/** Returns what the workers wait for. */
-function createAddOns(
-  name: string,
-  { ccm, spec }: Plan,
-  args: ClusterArgs,
-  hcloud: pulumi.ProviderResource,
-  cluster: Cluster,
-): pulumi.Resource[] {
-  if (ccm === undefined) return [];
-  const existingSecret = args.ccm?.existingSecret ?? undefined;
-  const { release } = new HetznerCcm(
-    `${name}-ccm`,
-    {
-      provider: cluster.provider,
-      deletedWith: cluster.founding,
-      version: spec.ccm.version,
-      repository: spec.ccm.repository,
-      values: spec.ccm.values,
-      existingSecret,
-      token: args.ccm?.token ?? undefined,
-      addressOwner: ccm.addressOwner,
-      ipFamilies: [...ccm.ipFamilies],
-      manageLoadBalancers: ccm.manageLoadBalancers,
-      nodeSelector: ccm.nodeSelector,
-      tolerations: ccm.tolerations.map(({ key, effect }) => `${key}:${effect}`),
-    },
-    // Without a token of its own, the CCM takes that of the hcloud provider which it inherits.
-    { parent: cluster, providers: [hcloud] },
-  );
-  return [release];
-}
-
-function describeNodes(plan: Plan, hosts: Record<string, Host>): pulumi.Output<ClusterNode[]> {
-  return pulumi.all(
-    plan.nodes.map(({ name, role, pool, nodeIps }) => {
-      const { id, address } = entry(hosts, name);
-      return pulumi.all([id, address]).apply(([serverId, publicIp]): ClusterNode => {
-        const { serverType, location } = pool.spec;
-        return {
-          name,
-          role,
-          pool: pool.name,
-          serverType,
-          location,
-          internalIps: [...nodeIps],
-          externalIps: [publicIp],
-          providerId: cloudProviderId(serverId),
-        };
-      });
+        role,
+        pool: group.name,
+        serverType,
+        location,
+        internalIps: entry(members, name).addresses,
+        externalIps: [host.address],
+        providerId,
+      };
     }),
   );
 }
 
-function knownHosts(hosts: Record<string, Host>): pulumi.Output<string> {
-  return pulumi.concat(
-    ...Object.values(hosts).map(({ address, hostKey }) => pulumi.interpolate`${address} ${hostKey}\n`),
+function knownHosts(servers: Record<string, NodeServer>): pulumi.Output<string> {
+  const lines = Object.values(servers).map(({ host: { address, port = 22, hostKey } }) =>
+    port === 22
+      ? pulumi.interpolate`${address} ${hostKey}\n`
+      : pulumi.interpolate`[${address}]:${port} ${hostKey}\n`,
   );
+  return pulumi.concat(...lines);
 }

@@ -17,4 +17,5 @@ export const clusterIdentifier: string = cluster.clusterIdentifier;
 export const nodes: pulumi.Output<ClusterNode[]> = cluster.nodes;
 export const sshPrivateKey: SshAccess["privateKey"] = cluster.ssh.privateKey;
 export const sshKnownHosts: SshAccess["knownHosts"] = cluster.ssh.knownHosts;
+export const loadBalancers: Cluster["loadBalancers"] = cluster.loadBalancers;
 export const secret: pulumi.Output<string> = cluster.secret;

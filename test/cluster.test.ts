@@ -119,6 +119,21 @@ test("the CCM gets the cluster's token unless it has its own, and a changed toke
   expect(JSON.stringify(shared.values)).not.toContain(TOKEN);
 });
 
+test("protection that the cluster inherits is recorded on its Nodes", async () => {
+  const { resources } = await preview((opts) => {
+    const parent = new pulumi.ComponentResource(
+      "test:index:Parent",
+      "parent",
+      {},
+      { ...opts, protect: true },
+    );
+    return new Cluster("shop", spec({ hcloudToken: TOKEN }), { parent });
+  });
+  expect(resources.find(({ name }) => name === "shop-workers-roll").inputs.create).toContain(
+    '"protect": true',
+  );
+});
+
 test("a pool alone gives hosts that are pinned to their own keys", async () => {
   const args = {
     ...POOL,

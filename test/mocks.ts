@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 
-export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
+export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDkw38e/11wWXBxovvVBEEjZuti5fYY2tx72judf4Q5c";
 const SECRET_SIGNATURE = "4dabf18193072939515e22adb298388d";
 
 export const isSecret = (value) => value?.[SECRET_SIGNATURE] !== undefined;

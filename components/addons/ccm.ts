@@ -48,6 +48,12 @@ export interface HetznerCcmArgs extends CcmOptions {
   ipFamilies?: string[];
   /** The Hetzner Network that holds the nodes' addresses. */
   networkId?: pulumi.Input<string>;
+  /** The network zone of load balancers whose Service names no location. */
+  networkZone?: string;
+  /** The subnet of the Network in which new load balancers get their addresses. */
+  loadBalancerCidr?: string;
+  /** Whether to wait until it runs. It cannot before the cluster has a CNI. Default: true. */
+  awaitReady?: boolean;
   /** Of the Robot web service. Give them if any node is a Robot server. */
   robot?: RobotCredentials;
   /** Labels of the Nodes that it may run on. Default: any. */
@@ -67,7 +73,7 @@ export class HetznerCcm extends pulumi.ComponentResource {
   readonly release: Release;
 
   constructor(name: string, args: HetznerCcmArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { provider, deletedWith, ...settings } = args;
+    const { provider, deletedWith, awaitReady = true, ...settings } = args;
     const plan = refusing(() => planCcmAlone(settings));
     super("hetzner-k3s:index:HetznerCcm", name, {}, opts);
     const inCluster = { parent: this, provider, deletedWith };
@@ -85,7 +91,7 @@ export class HetznerCcm extends pulumi.ComponentResource {
     const facts = pulumi
       .output({
         secretName: args.existingSecret ?? DEFAULT_CCM_SECRET,
-        networkId: args.networkId,
+        networkId: pulumi.output(args.networkId).apply((id) => id?.toString()),
         endpoint: inherited.endpoint,
         credentialsDigest:
           data && pulumi.unsecret(data.apply((known) => sha256(JSON.stringify(known)).slice(0, 16))),
@@ -99,6 +105,7 @@ export class HetznerCcm extends pulumi.ComponentResource {
         namespace: NAMESPACE,
         chart: CHART,
         version: plan.version,
+        skipAwait: awaitReady ? undefined : true,
         repositoryOpts: { repo: plan.repository },
         values: pulumi.all([facts, pulumi.output(plan.values)]).apply(([known, values]) => {
           refuseInputs(checkCcmValues(known, values, ["values"]));

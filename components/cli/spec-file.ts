@@ -35,7 +35,9 @@ async function readText(file: string): Promise<string> {
 
 export async function readSpecFile(file: string): Promise<SpecFile> {
   const lines = new LineCounter();
-  const document = parseDocument(await readText(file), {
+  // YAML counts a lone carriage return as a line break, and the parser does not.
+  const text = (await readText(file)).replace(/\r\n?/g, "\n");
+  const document = parseDocument(text, {
     lineCounter: lines,
     merge: true,
     prettyErrors: false,
@@ -43,7 +45,9 @@ export async function readSpecFile(file: string): Promise<SpecFile> {
   });
   const faults = [...document.errors, ...document.warnings].map(({ code, message, pos }) => {
     const cause = code === "MULTIPLE_DOCS" ? "The file holds more than one document" : message;
-    return `${file}:${lines.linePos(pos[0]).line}: ${cause}. Correct the YAML or JSON there.`;
+    const { line } = lines.linePos(pos[0]);
+    const pasted = text.split("\n")[line - 1]?.includes("\u00a0");
+    return `${file}:${line}: ${cause}. ${pasted ? "Replace the non-breaking spaces" : "Correct the YAML or JSON"} there.`;
   });
   if (faults.length > 0) throw new FileError(faults.join("\n"));
 

@@ -14,15 +14,22 @@ function inheritedProvider(parent: pulumi.Resource): hcloud.Provider | undefined
   return parent.getProvider("hcloud:index/server:Server") as hcloud.Provider | undefined;
 }
 
-/** What the provider that `parent` hands to its children uses, in the provider's own order of precedence. */
-export function inheritedCredentials(parent: pulumi.Resource): CloudCredentials {
+/** What the provider that `parent` hands to its children is configured with. */
+export function givenCredentials(parent: pulumi.Resource): CloudCredentials {
   const inherited = inheritedProvider(parent);
   const config = new pulumi.Config("hcloud");
-  const token = inherited ? orAbsent(inherited.token) : config.getSecret("token");
-  const endpoint = inherited ? orAbsent(inherited.endpoint) : config.get("endpoint");
   return {
-    token: pulumi.secret(token).apply((given) => given || process.env.HCLOUD_TOKEN),
-    endpoint: pulumi.output(endpoint).apply((given) => given || process.env.HCLOUD_ENDPOINT || undefined),
+    token: pulumi.secret(inherited ? orAbsent(inherited.token) : config.getSecret("token")),
+    endpoint: pulumi.output(inherited ? orAbsent(inherited.endpoint) : config.get("endpoint")),
+  };
+}
+
+/** What that provider uses: its configuration, or else the environment. */
+export function inheritedCredentials(parent: pulumi.Resource): CloudCredentials {
+  const { token, endpoint } = givenCredentials(parent);
+  return {
+    token: token.apply((given) => given || process.env.HCLOUD_TOKEN),
+    endpoint: endpoint.apply((given) => given || process.env.HCLOUD_ENDPOINT || undefined),
   };
 }
 

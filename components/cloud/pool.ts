@@ -8,6 +8,12 @@ import { checkHostName, DEFAULT_IMAGE, placementGroupOf } from "../plan/pools";
 import { checkCatalogue } from "./catalogue";
 import { firstContact, userData } from "./first-contact";
 
+export interface PoolNetwork {
+  subnetId: pulumi.Input<string>;
+  /** By server name. */
+  addresses: Record<string, string>;
+}
+
 export interface CloudPoolArgs {
   /** The servers are named `<namePrefix>-<number>`. To change their type or location, make a pool with another prefix. */
   namePrefix: string;
@@ -28,6 +34,8 @@ export interface CloudPoolArgs {
   /** Random text from which each server's key for first contact is derived. */
   secret: pulumi.Input<string>;
   bastion?: Bastion;
+  /** Attaches the servers to a subnet of a Network, at the given addresses. */
+  network?: PoolNetwork;
   /** Whether new servers are put on different machines, ten at a time. Default: true. */
   spread?: boolean;
   /** A placement group to use instead of the pool's own. */
@@ -80,6 +88,10 @@ export class CloudPool extends pulumi.ComponentResource {
           labels,
           firewallIds: pulumi.output(args.firewallIds).apply((ids) => ids.map(Number)),
           placementGroupId: group === undefined ? undefined : pulumi.output(group).apply(Number),
+          // Without aliasIps, the provider detaches and attaches the server at every run.
+          networks: args.network && [
+            { subnetId: args.network.subnetId, ip: args.network.addresses[node], aliasIps: [] },
+          ],
           sshKeys: [args.sshKeyId],
           userData: key.apply(userData),
         },

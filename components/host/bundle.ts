@@ -10,6 +10,9 @@ export function readHostFile(name: string): string {
   return readFileSync(path.join(ROOT, name), "utf8").replaceAll("\r\n", "\n");
 }
 
+/** nanotar pads to a whole record, which may leave fewer than the two empty blocks that tar expects. */
+const END_OF_ARCHIVE = Buffer.alloc(1024);
+
 const bundles = new Map<string, string>();
 
 /**
@@ -22,7 +25,9 @@ export function bundle(names: readonly string[]): string {
   if (packed === undefined) {
     const files = names.map((name) => ({ name, data: readHostFile(name) }));
     const archive = createTar(files, { attrs: { mode: "755", uid: 0, gid: 0, mtime: 0 } });
-    packed = Buffer.from(gzipSync(archive, { level: 9, mtime: 0 })).toString("base64");
+    packed = Buffer.from(gzipSync(Buffer.concat([archive, END_OF_ARCHIVE]), { level: 9, mtime: 0 })).toString(
+      "base64",
+    );
     bundles.set(key, packed);
   }
   return packed;

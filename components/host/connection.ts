@@ -5,7 +5,7 @@ import type { Bastion, Host } from "./host";
 import { Refusal } from "./refusal";
 
 /** The provider takes a missing host key as leave to trust any host, so nothing but a real key gets through. */
-function pinned(hostKey: pulumi.Input<string>, owner: string): pulumi.Output<string> {
+export function pinned(hostKey: pulumi.Input<string>, owner: string): pulumi.Output<string> {
   return pulumi.output(hostKey).apply((text: string | undefined) => {
     const key = (text ?? "").trim().split(/\s+/).slice(0, 2).join(" ");
     try {

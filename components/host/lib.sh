@@ -13,15 +13,18 @@ STATE=/var/lib/hetzner-k3s
 HERE=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 NODE=$HOSTNAME
 
+# The status of a failure that has been explained already, perhaps in a subshell.
+EXPLAINED=70
+
 fail() {
   printf '%s: %s\n' "$NODE" "$*" >&2
-  exit 1
+  exit "$EXPLAINED"
 }
 
 warn() { printf 'warning: %s\n' "$*" >&2; }
 
 # The command is printed as written, so no value of a variable is.
-trap 'if ((BASH_SUBSHELL == 0)); then fail "${BASH_SOURCE[0]##*/}:$LINENO failed: $BASH_COMMAND"; fi' ERR
+trap 'if (($? != EXPLAINED && BASH_SUBSHELL == 0)); then fail "${BASH_SOURCE[0]##*/}:$LINENO failed: $BASH_COMMAND"; fi' ERR
 
 begin_step() {
   NODE=$1 SETTINGS=$2 ONCE=$3

@@ -31,3 +31,8 @@ interface Unwrappable {
 export function orAbsent<T>(output: pulumi.Output<T>): pulumi.Output<T | undefined> {
   return pulumi.output((output as unknown as Unwrappable).promise(true)) as pulumi.Output<T | undefined>;
 }
+
+/** Whether `protect` applies, set on the resource or inherited. The SDK has no public way to ask. */
+export function isProtected(resource: pulumi.Resource): boolean {
+  return (resource as { __protect?: boolean }).__protect === true;
+}

@@ -1,6 +1,6 @@
 import * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { bundle, readHostFile } from "./bundle";
+import { type Files, stepCommand, stepInput } from "./command";
 import { connectionTo } from "./connection";
 import type { Host } from "./host";
 
@@ -8,8 +8,7 @@ export interface StepArgs {
   /** The node's name, for messages. */
   node: string;
   host: Host;
-  /** The script to run, then the files that it needs, by their paths below components/. */
-  files: readonly [string, ...string[]];
+  files: Files;
   /** Travels in the command's text, so previews show it, and failures print it. Never a secret, and at most 100 kB. */
   settings?: unknown;
   /** Travels on standard input: secrets, and lists that grow with the cluster. */
@@ -26,23 +25,15 @@ export interface StepArgs {
 /** One script that ran on one host. It has no delete script, so a dead host never blocks a deletion. */
 export type Step = command.remote.Command;
 
-const LOADER = readHostFile("host/loader.sh").replace(/^#.*\n/gm, "");
-
-function shellWord(text: string): string {
-  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
-}
-
 /** Indented, so that a preview shows the one line that changes. */
 function toJson(value: unknown): pulumi.Output<string> {
   return pulumi.jsonStringify(value ?? {}, undefined, 1);
 }
 
 function commandText({ host, files, node, settings }: StepArgs, once?: unknown): pulumi.Output<string> {
-  const data = pulumi.all([toJson(settings), toJson(once)]);
-  return pulumi.all([pulumi.output(host.user ?? "root"), data]).apply(([user, words]) => {
-    const call = [LOADER, files[0], node, ...words].map(shellWord).join(" ");
-    return `${user === "root" ? "" : "sudo -n "}bash -c ${call}`;
-  });
+  return pulumi
+    .all([pulumi.output(host.user ?? "root"), toJson(settings), toJson(once)])
+    .apply(([user, always, first]) => stepCommand(user, files, node, always, first));
 }
 
 export function createStep(name: string, args: StepArgs, opts: pulumi.CustomResourceOptions): Step {
@@ -52,7 +43,7 @@ export function createStep(name: string, args: StepArgs, opts: pulumi.CustomReso
     {
       connection: connectionTo(args.host, args.node, args.patienceSeconds),
       create: commandText(args, args.once),
-      stdin: pulumi.interpolate`${bundle([...args.files, "host/lib.sh"])}\n${toJson(args.input)}\n`,
+      stdin: toJson(args.input).apply((input) => stepInput(args.files, input)),
       // `create` alone holds `once` and is ignored when it changes; a replacement gets its current value.
       ...(onFirstRun && { update: commandText(args), triggers: [args.host.id, args.onceGeneration ?? 0] }),
       addPreviousOutputInEnv: false,

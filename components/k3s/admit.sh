@@ -6,7 +6,7 @@ source "${0%/*}/../host/lib.sh"
 # shellcheck source=lib.sh
 source "$HERE/k3s/lib.sh"
 
-is_down() { list_nodes && [[ -z $(query --arg name "$1" '.items[] | select(name == $name and ready) | name') ]]; }
+is_down() { list_nodes && [[ -z $(query --arg name "$1" '.items[] | select(name == $name and alive) | name') ]]; }
 
 # A name that comes back with another host behind it is refused by k3s while its old Node exists.
 clear_namesakes() {
@@ -24,7 +24,7 @@ clear_namesakes() {
 clear_dead_members() {
   local dead name
   dead=$(query --arg protected "$PROTECTED" '.items[]
-    | select(ours($cluster) and control_plane and ([$wanted[name], ready, note($protected)] | any | not)) | name')
+    | select(ours($cluster) and control_plane and ([$wanted[name], alive, note($protected)] | any | not)) | name')
   for name in $dead; do delete_node "$name"; done
 }
 

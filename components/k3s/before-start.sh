@@ -2,6 +2,13 @@
 # Runs before each start of k3s, with the unit's environment.
 set -euo pipefail
 
+# The founder has no server to join, so without its data it would start a second, empty cluster.
+if [[ $NODE_ROLE == server && -e /var/lib/hetzner-k3s/k3s/ran-version && ! -e /var/lib/rancher/k3s/server/db/etcd/member/wal ]] &&
+  ! grep -qs '"server"' /etc/rancher/k3s/config.yaml.d/10-entry.yaml; then
+  echo "error: this control plane has lost etcd's data, and will not found a new cluster. Replace it, or restore the data." >&2
+  exit 1
+fi
+
 # k3s would otherwise start on whatever address the interface has, or fail for want of one.
 IFS=, read -ra addresses <<<"$NODE_IPS"
 for address in "${addresses[@]}"; do

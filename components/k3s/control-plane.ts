@@ -2,6 +2,8 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Host } from "../host/host";
 import { refusing } from "../host/refusal";
 import { createStep, nonceOf, resultOf, type Step } from "../host/step";
+import type { AddressOwner } from "../plan/ccm-values";
+import type { Cni } from "../plan/k3s-config";
 import { type K3sLayout, planK3s } from "../plan/k3s-cluster";
 import { Role } from "../plan/pools";
 import { apiUrl } from "../plan/ports";
@@ -39,10 +41,16 @@ export interface K3sControlPlaneArgs {
   podCidrs?: string[];
   /** Default: 10.43.0.0/16. */
   serviceCidrs?: string[];
+  /** `k3s` (the default): its own cloud controller initialises Nodes. `hcloud`: Hetzner's does, which you then install. */
+  addressOwner?: AddressOwner;
+  /** With `cilium` or `none`, k3s runs no flannel and you install the CNI; with `none`, nothing waits for it. Default: flannel. */
+  cni?: Cni;
   /** Whether k3s's own ServiceLB runs. Turn it off where a cloud controller manages load balancers. Default: true. */
   serviceLb?: boolean;
   /** A DNS name of the API, for its certificate and the kubeconfig. */
   apiHostname?: string;
+  /** The address of a load balancer before the API, for the same two. */
+  apiAddress?: pulumi.Input<string>;
   /** The kubeconfig's `proxy-url`. */
   proxyUrl?: string;
   timeouts?: Timeouts;
@@ -165,14 +173,19 @@ function assembleKubeconfig(
   );
   const { facts, coordinator, apiHostname: hostname, proxyUrl } = layout;
   const text = pulumi
-    .all([resultOf<AdminCredentials>(step), pulumi.output(servers)])
-    .apply(([credentials, known]) =>
+    .all([
+      resultOf<AdminCredentials>(step),
+      pulumi.output(servers),
+      pulumi.output(layout.apiAddress as pulumi.Input<string> | undefined),
+    ])
+    .apply(([credentials, known, balancer]) =>
       formatKubeconfig({
         clusterName: facts.name,
         credentials,
         servers: known,
         coordinator,
         hostname,
+        balancer,
         proxyUrl,
       }),
     );

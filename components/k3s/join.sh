@@ -22,7 +22,10 @@ pick_server() {
 
 # Without a datastore and a server to join, k3s would start a second, empty cluster.
 choose_entry() {
-  if [[ $ROLE == server ]]; then [[ ! -e $DATASTORE ]] || return 0; else [[ ! -e $K3S_STATE/ran-version ]] || return 0; fi
+  # k3s makes the datastore's folder before it has joined, so etcd's log is what counts.
+  local entered=$DATASTORE/etcd/member/wal
+  [[ $ROLE == server ]] || entered=$K3S_STATE/ran-version
+  [[ ! -e $entered ]] || return 0
   ((${#SERVERS[@]} > 0)) ||
     fail "this node holds no cluster, and knows of none to join. A cluster is never founded twice:" \
       "replace this node if others hold the cluster, and otherwise restore it or destroy the stack."

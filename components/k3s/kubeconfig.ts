@@ -15,6 +15,8 @@ export interface KubeconfigParts {
   servers: Record<string, string>;
   coordinator: string;
   hostname?: string;
+  /** The address of the API's load balancer. */
+  balancer?: string;
   proxyUrl?: string;
 }
 
@@ -25,14 +27,20 @@ export function formatKubeconfig({
   servers,
   coordinator,
   hostname,
+  balancer,
   proxyUrl,
 }: KubeconfigParts): string {
   const user = `${clusterName}-admin`;
-  const targets = sortedEntries({ ...servers, ...(hostname !== undefined && { [hostname]: hostname }) });
+  const balanced = balancer === undefined ? undefined : `${clusterName}-load-balancer`;
+  const targets = sortedEntries({
+    ...servers,
+    ...(balanced && balancer && { [balanced]: balancer }),
+    ...(hostname !== undefined && { [hostname]: hostname }),
+  });
   const config = {
     apiVersion: "v1",
     kind: "Config",
-    "current-context": hostname ?? coordinator,
+    "current-context": hostname ?? balanced ?? coordinator,
     clusters: targets.map(([name, address]) => ({
       name,
       cluster: {

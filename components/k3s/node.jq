@@ -2,6 +2,9 @@
 def name: .metadata.name;
 def holds($type): any(.status.conditions[]?; .type == $type and .status == "True");
 def ready: holds("Ready");
+# Its kubelet reports, though it may not be Ready for want of a CNI.
+def alive: any(.status.conditions[]?; .type == "Ready" and .status != "Unknown");
+def initialised: all(.spec.taints[]?; .key != "node.cloudprovider.kubernetes.io/uninitialized");
 def ours($cluster): .metadata.labels["hetzner-k3s/cluster"] == $cluster;
 def control_plane: .metadata.labels["node-role.kubernetes.io/control-plane"] != null;
 def note($key): .metadata.annotations[$key];
@@ -11,8 +14,7 @@ def addresses($type): [.status.addresses[]? | select(.type == $type) | .address]
 def unfit:
   (select(ready | not)
     | "it is not Ready (\(first(.status.conditions[]? | select(.type == "Ready") | .message) // "no status yet"))"),
-  (select(any(.spec.taints[]?; .key == "node.cloudprovider.kubernetes.io/uninitialized"))
-    | "no cloud controller has initialised it");
+  (select(initialised | not) | "no cloud controller has initialised it");
 
 # Each way in which a Node differs from its plan.
 def differences($plan):

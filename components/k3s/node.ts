@@ -1,9 +1,9 @@
 /** What the steps are told about one node. */
 import * as pulumi from "@pulumi/pulumi";
-import { refuseInputs } from "../host/refusal";
+import { refuseInputs, refusing } from "../host/refusal";
 import { createStep, resultOf, type Step, type StepArgs } from "../host/step";
-import { checkNode, type K3sLayout } from "../plan/k3s-cluster";
-import { k3sConfig, type NodeFacts, secretKeys } from "../plan/k3s-config";
+import { checkNode, type K3sLayout, planFiles } from "../plan/k3s-cluster";
+import { Cni, k3sConfig, type NodeFacts, secretKeys } from "../plan/k3s-config";
 import { combine, type K3sConfig } from "../plan/k3s-merge";
 import { parseTaints, splitPair, type Taint } from "../plan/labels";
 import { HETZNER_RESOLVERS } from "../plan/locations";
@@ -68,13 +68,23 @@ export function describeInstall(
     labels,
     taints,
   });
+  const files = refusing(() => planFiles(node.files, ["nodes", name, "files"]));
+  const cluster = pulumi.output(layout.apiAddress as pulumi.Input<string> | undefined).apply((address) => ({
+    ...layout.facts,
+    apiNames: [...layout.facts.apiNames, ...(address === undefined ? [] : [address])],
+  }));
   const overrides = combine([node.config ?? {}]);
   const hidden = secretKeys(overrides);
   const whole = pulumi
-    .all([facts, pulumi.output(overrides), pulumi.output(node.networkUnit)])
-    .apply(([known, config, unit]) => {
-      refuseInputs(checkNode(layout.facts, known, unit, config));
-      return k3sConfig(layout.facts, known, config);
+    .all([
+      role === Role.ControlPlane ? cluster : pulumi.output(layout.facts),
+      facts,
+      pulumi.output(overrides),
+      pulumi.output(node.networkUnit),
+    ])
+    .apply(([shared, known, config, unit]) => {
+      refuseInputs(checkNode(shared, known, unit, config));
+      return k3sConfig(shared, known, config);
     });
   const part = (secret: boolean): pulumi.Output<K3sConfig> =>
     whole.apply((config) =>
@@ -91,13 +101,17 @@ export function describeInstall(
       version,
       mirror,
       sha256: sums,
+      interface: node.interface,
       networkUnit: node.networkUnit,
+      awaitReady: layout.cni !== Cni.None,
+      files: mapValues(files, ({ mode }) => mode),
       fallbackResolvers: HETZNER_RESOLVERS,
       timeout: timeouts.joinSeconds,
       config: pulumi.unsecret(part(false)),
     },
     // Without `whole` where it adds nothing: a preview would show the secret input as changed with every setting.
     input: {
+      files: pulumi.secret(mapValues(files, ({ content }) => content)),
       config: pulumi.secret(
         hidden.length > 0 ? part(true).apply((config) => ({ ...config, ...tokens })) : tokens,
       ),

@@ -39,6 +39,19 @@ check_departed() {
     "Move their data and delete them, or put the nodes back."
 }
 
+# A control plane joins etcd before it has a Node. Deleting such a server would cost etcd a vote for good.
+check_strays() {
+  local members strays
+  if ! members=$(curl --silent --show-error --fail --insecure --noproxy '*' --max-time 10 --retry 3 https://127.0.0.1:6443/db/info); then
+    warn "k3s did not list etcd's members, so one that has no Node would go unnoticed"
+    return
+  fi
+  strays=$(query --argjson etcd "$members" '[$etcd.members[] | select(.isLearner | not) | .name // empty | sub("-[^-]*$"; "")]
+    - ($wanted | keys) - [.items[] | name] | join(", ")')
+  [[ -z $strays ]] || fail "$strays is a voting member of etcd and has no Node, so no server was deleted." \
+    "Put it back into the spec, and mend what keeps it from joining."
+}
+
 drain() {
   local output seconds
   seconds=$(setting .drainSeconds)
@@ -54,13 +67,14 @@ begin_step "$@"
 TIMEOUT=$(setting .timeout)
 await_nodes
 uncordon_wanted
+check_strays
 names=$(departed true)
 if [[ -n $names ]]; then
   check_departed
   # All of them first, so that no pod moves to a node that is about to go.
   for name in $(departed '.spec.unschedulable | not'); do set_cordon "$name" true; done
   # The pods of a node that is down would never finish.
-  for name in $(departed ready); do drain "$name"; done
+  for name in $(departed alive); do drain "$name"; done
   for name in $names; do delete_node "$name"; done
 fi
 input '{wanted: (.nodes | keys)}'

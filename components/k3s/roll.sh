@@ -11,9 +11,10 @@ source "$HERE/k3s/lib.sh"
 all_sound() {
   local faults
   list_nodes || return
-  faults=$(query --arg active "$ACTIVE" --arg applied "$APPLIED" --arg only "${2:-}" '
+  faults=$(query --arg active "$ACTIVE" --arg applied "$APPLIED" --arg only "${2:-}" \
+    --argjson strict "$(setting .awaitReady)" '
     .items[] | $wanted[name] as $plan | select($plan and ('"$1"')) | name + ": " + (
-      unfit, differences($plan),
+      (select($strict) | unfit), (select($strict or initialised) | differences($plan)),
       (select(note($active) != $plan.revision)
         | "it has not started its new revision; see `journalctl -u k3s -u k3s-agent -u hetzner-k3s-activate` there"))') || return
   echo "$faults"
@@ -22,8 +23,8 @@ all_sound() {
 
 quorum_survives() {
   list_nodes && query -e --arg name "$1" '[.items[] | select(control_plane)]
-    | length as $members | map(select(name != $name and ready)) | length as $others
-    | $members < 3 or $others > $members / 2 or ("only \($others) of the other control planes are Ready" | halt_error)'
+    | length as $members | map(select(name != $name and alive)) | length as $others
+    | $members < 3 or $others > $members / 2 or ("only \($others) of the other control planes are up" | halt_error)'
 }
 
 restart_changed() {

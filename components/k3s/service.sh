@@ -9,6 +9,25 @@ open_node() {
 
 is_pending() { ! cmp -s "$K3S_STATE/staged" "$K3S_STATE/active"; }
 
+# place_files LIST
+# Writes the files in LIST, one JSON object to a line, and removes those that only the last list had.
+place_files() {
+  local file path paths
+  paths=$(jq -r .path "$1")
+  touch "$K3S_STATE/placed"
+  while IFS= read -r path; do
+    grep -qxF -e "$path" <<<"$paths" || rm -f "$path"
+  done < <(grep . "$K3S_STATE/placed")
+  write_file 600 "$K3S_STATE/placed" <<<"$paths"
+  # As k3s would make it.
+  [[ $ROLE != server ]] || install -d -m 700 /var/lib/rancher/k3s/server
+  while IFS= read -r file; do
+    path=$(jq -r .path <<<"$file")
+    jq -j .content <<<"$file" | write_file "$(jq -r .mode <<<"$file")" "$path"
+    [[ $path != /etc/sysctl.d/*.conf ]] || sysctl --quiet --load="$path"
+  done < <(grep . "$1")
+}
+
 activate() {
   local revision tool
   revision=$(<"$K3S_STATE/staged")
@@ -17,6 +36,7 @@ activate() {
     command -v "$tool" >/dev/null || ln -sf k3s "/usr/local/bin/$tool"
   done
   write_file 600 /etc/rancher/k3s/config.yaml <"$K3S_STATE/revisions/$revision/config.yaml"
+  place_files "$K3S_STATE/revisions/$revision/files"
   systemctl enable --quiet "$UNIT"
   # The unit is not active until etcd and the API are, which may be never.
   systemctl stop "$UNIT"
@@ -26,13 +46,13 @@ activate() {
 
 # A control plane need not be Ready here: that may depend on add-ons that are installed after it.
 has_joined() {
-  local json faults
+  local json faults=""
   systemctl is-active "$UNIT" || return
   curl --silent --show-error --fail --noproxy '*' --max-time 4 --output /dev/null http://localhost:10248/healthz || return
   json=$(as_kubelet get node "$NODE" --output json) || return
   if [[ $ROLE == server ]]; then
     faults=$(node_jq -r 'select(holds("EtcdIsVoter") | not) | "it is not a voting member of etcd"' <<<"$json") || return
-  else
+  elif $AWAIT_READY; then
     faults=$(node_jq -r unfit <<<"$json") || return
   fi
   echo "$faults"

@@ -64,7 +64,8 @@ stage_units() {
   network=$(setting '.networkUnit // empty')
   write_file 644 "$K3S_STATE/environment" < <(setting '
     "NODE_ROLE=\(.role)", "NODE_NAME=\(.config["node-name"])", "NODE_IPS=\(.config["node-ip"])",
-    "NODE_INTERFACE=\(.config["flannel-iface"])", "FALLBACK_RESOLVERS=\(.fallbackResolvers | join(","))"')
+    "NODE_INTERFACE=\(.interface)", "AWAIT_READY=\(.awaitReady)",
+    "FALLBACK_RESOLVERS=\(.fallbackResolvers | join(","))"')
   write_file 755 /usr/local/lib/hetzner-k3s/before-k3s.sh <"$HERE/k3s/before-start.sh"
   install_unit "$HERE/k3s/k3s.service" "$UNIT.service"
   [[ -n $network ]] || return 0
@@ -74,7 +75,7 @@ stage_units() {
 }
 
 stage() {
-  local version config
+  local version config files
   # Without apparmor_parser, which some images lack, no pod starts.
   need jq curl apparmor_parser:apparmor
   check_host
@@ -86,7 +87,12 @@ stage() {
 
   # JSON is YAML. The secret keys arrive on standard input and stay out of every argument list.
   config=$(printf '%s\n' "$SETTINGS" "$INPUT" | jq -sS '.[0].config + .[1].config')
-  REVISION=$(sha256sum <<<"$version $config" | cut -c1-16)
+  files=$(printf '%s\n' "$SETTINGS" "$INPUT" |
+    jq -csS '.[1].files as $contents | .[0].files | to_entries[] | {path: .key, mode: .value, content: $contents[.key]}')
+  REVISION=$(sha256sum <<<"$version $config$files" | cut -c1-16)
+  write_file 600 "$K3S_STATE/revisions/$REVISION/files" <<<"$files"
+  # shellcheck disable=SC2034 # read by service.sh
+  AWAIT_READY=$(setting .awaitReady)
   write_file 600 "$K3S_STATE/revisions/$REVISION/config.yaml" <<<"$config"
   write_file 644 "$K3S_STATE/revisions/$REVISION/version" <<<"$version"
   write_file 644 "$K3S_STATE/staged" <<<"$REVISION"

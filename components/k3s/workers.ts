@@ -1,7 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
+import { isProtected } from "../host/ordering";
 import { refuseInputs } from "../host/refusal";
 import { createStep, nonceOf, type Step } from "../host/step";
 import { checkNodeNames } from "../plan/k3s-cluster";
+import { Cni } from "../plan/k3s-config";
 import { Role } from "../plan/pools";
 import { entry, mapValues } from "../plan/values";
 import type { K3sCluster } from "./control-plane";
@@ -69,7 +71,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
     const joins = Object.values(all).map(({ step }) => step);
     const roll = finish(
       "roll",
-      { protect: opts?.protect ?? false },
+      { protect: isProtected(this), awaitReady: layout.cni !== Cni.None },
       mapValues(all, ({ expectation }) => expectation),
       [...joins, ...joinAfter],
     );

@@ -1,7 +1,8 @@
 /** The values of the CCM's chart. `plan` and `pulumi up` both get them from here. */
+import { contradictions, merge, tolerationsFor } from "./helm-values";
 import { splitPair, type Labels, type Taint } from "./labels";
 import { type Path, type Problem, quote } from "./problems";
-import { isDeferred, isMapping, type Mapping, mapValues } from "./values";
+import { isMapping, type Mapping, mapValues } from "./values";
 
 export const AddressOwner = { K3s: "k3s", Hcloud: "hcloud" } as const;
 export type AddressOwner = (typeof AddressOwner)[keyof typeof AddressOwner];
@@ -16,6 +17,9 @@ export interface CcmFacts {
   robot: boolean;
   secretName: string;
   networkId?: string;
+  /** For the load balancers that the CCM makes itself: their zone, and their subnet of that network. */
+  networkZone?: string;
+  loadBalancerCidr?: string;
   /** The Cloud API, where it is not Hetzner's usual one. */
   endpoint?: string;
   /** Changes with the credentials, and so restarts the CCM, which reads them once. */
@@ -80,33 +84,33 @@ function impliedValues(facts: CcmFacts): Mapping {
 }
 
 /** Values that the user may replace or add to. */
-function defaultValues(facts: CcmFacts): Mapping {
+function defaultValues(facts: CcmFacts, overrides: Mapping): Mapping {
+  // The CCM exits if it is given both a zone and a location.
+  const located = isMapping(overrides.env) && overrides.env.HCLOUD_LOAD_BALANCERS_LOCATION != null;
+  const variables = {
+    HCLOUD_ENDPOINT: facts.endpoint,
+    HCLOUD_LOAD_BALANCERS_NETWORK_ZONE: located ? undefined : facts.networkZone,
+    HCLOUD_LOAD_BALANCERS_PRIVATE_SUBNET_IP_RANGE: facts.loadBalancerCidr,
+    // kube-proxy would take the load balancer's private address for its own, and swallow the health checks.
+    HCLOUD_LOAD_BALANCERS_DISABLE_PRIVATE_INGRESS: facts.networkId && "true",
+    HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP: facts.networkId && "true",
+  };
   return {
+    env: Object.fromEntries(
+      Object.entries(variables).flatMap(([name, value]) =>
+        value ? [[name, { value: literal(value) }]] : [],
+      ),
+    ),
     extraVolumes: [{ name: "credentials", secret: { secretName: facts.secretName } }],
     extraVolumeMounts: [{ name: "credentials", mountPath: SECRET_FOLDER, readOnly: true }],
-    ...(facts.endpoint !== undefined && { env: { HCLOUD_ENDPOINT: { value: literal(facts.endpoint) } } }),
     ...(facts.credentialsDigest !== undefined && {
       podAnnotations: { "hetzner-k3s/credentials": facts.credentialsDigest },
     }),
     ...(Object.keys(facts.nodeSelector).length > 0 && { nodeSelector: facts.nodeSelector }),
     ...(facts.tolerations.length > 0 && {
-      additionalTolerations: facts.tolerations.map(({ key, effect }) => ({
-        key,
-        operator: "Exists",
-        effect,
-      })),
+      additionalTolerations: tolerationsFor(facts.tolerations),
     }),
   };
-}
-
-/** Maps are merged and lists appended; anything else in `over` wins. */
-function merge(base: unknown, over: unknown): unknown {
-  if (Array.isArray(base) && Array.isArray(over)) return [...(base as unknown[]), ...(over as unknown[])];
-  if (Array.isArray(base) && over === null) return base;
-  if (!isMapping(base) || !isMapping(over)) return over === undefined ? base : over;
-  const merged = new Map(Object.entries(base));
-  for (const [key, value] of Object.entries(over)) merged.set(key, merge(merged.get(key), value));
-  return Object.fromEntries(merged);
 }
 
 /** Kubernetes takes only text as a variable's value, and YAML makes `value: true` a boolean. */
@@ -124,34 +128,10 @@ function withTextVariables(values: Mapping): Mapping {
 
 /** The planned values with the user's, which `checkCcmValues` has accepted, merged in. */
 export function ccmValues(facts: CcmFacts, overrides: Mapping): Mapping {
-  return [defaultValues(facts), withTextVariables(overrides), plannedValues(facts)].reduce(
+  return [defaultValues(facts, overrides), withTextVariables(overrides), plannedValues(facts)].reduce(
     merge,
     {},
   ) as Mapping;
-}
-
-function contradictions(planned: unknown, given: unknown, path: Path, closed: boolean): Problem[] {
-  if (planned === undefined && !closed) return [];
-  if (given === undefined || (planned == null && given === null)) return [];
-  if (isMapping(planned) && isMapping(given)) {
-    // A variable has a value or a source, so within one the user may add nothing.
-    const variable = closed || path.at(-2) === "env";
-    const own = new Map(Object.entries(planned));
-    return Object.entries(given).flatMap(([key, value]) =>
-      contradictions(own.get(key), value, [...path, key], variable),
-    );
-  }
-  // A section written without a value, such as `env:`, changes nothing.
-  if (isMapping(planned) && given === null) return [];
-  const text = (value: unknown): string =>
-    quote(typeof value === "boolean" || typeof value === "number" ? String(value) : value);
-  if (!isDeferred(given) && planned != null && text(planned) === text(given)) return [];
-  const secret = path.some((key) => /TOKEN|PASSWORD/.test(String(key)));
-  const shown = secret || isDeferred(given) || isMapping(given) ? "this" : text(given);
-  const cause = `${shown} contradicts ${planned == null ? "the plan, which leaves it unset" : `the planned ${text(planned)}`}`;
-  return [
-    { path, cause, remedy: secret ? "Remove it, and use ccm.token or ccm.existingSecret" : "Remove it" },
-  ];
 }
 
 /** The chart's own way to read the same Secret says nothing new, and is often copied from its values. */

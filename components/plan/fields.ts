@@ -1,4 +1,5 @@
 /** The kinds of value in a spec. Each accepts the ways in which people type it, and yields one clean form. */
+import { isIPv4 } from "node:net";
 import sshpk from "sshpk";
 import { z } from "zod";
 import { quote } from "./problems";
@@ -87,12 +88,21 @@ export function choice<const T extends string>(
   });
 }
 
-/** A key that belongs to the interface, and is not built yet. */
-export const planned: Field<Mapping | undefined> = field("nothing", (value) =>
-  isMapping(value) && Object.keys(value).length === 0
-    ? value
-    : new Rejection("this is not supported yet", "Remove it"),
-).optional();
+export const ipv4: Field<string> = textField("an IPv4 address", (value) =>
+  isIPv4(value) ? value : undefined,
+);
+
+/** The ID of something that exists at Hetzner: its digits, or a value that is known later. */
+export const reference: Field<unknown> = z.unknown().transform((value, context) => {
+  const digits = scalarText(value) ?? "";
+  if (isDeferred(value) || /^\d+$/.test(digits)) return isDeferred(value) ? value : digits;
+  context.addIssue({
+    code: "custom",
+    message: `${quote(value)} is not an ID`,
+    params: { remedy: "Give the number, or an Output of it" },
+  });
+  return z.NEVER;
+});
 
 export const range: Field<string> = textField("an address or a range, such as 203.0.113.0/24", (value) => {
   const read = readRange(value);

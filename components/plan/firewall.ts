@@ -25,17 +25,46 @@ function allow(rule: Omit<FirewallRule, "sourceIps">, sources: readonly string[]
   }));
 }
 
-export function firewallRules(role: Role, access: Spec["access"], nodePorts: string): FirewallRule[] {
+export interface Openings {
+  access: Spec["access"];
+  mesh: boolean;
+  nodePorts: string;
+  /** The names of the load balancers that reach nodes at their public addresses. */
+  loadBalancers: readonly string[];
+}
+
+/** Stands among a rule's sources until the load balancer has its address. */
+export function loadBalancerSource(name: string): string {
+  return `<load-balancer-${name}>`;
+}
+
+export function firewallRules(
+  role: Role,
+  { access, mesh, nodePorts, loadBalancers }: Openings,
+): FirewallRule[] {
   const api = role === Role.ControlPlane ? (access.api ?? ANYWHERE) : [];
   return [
     ...allow({ description: "ICMP", protocol: "icmp" }, ANYWHERE),
     // WireGuard answers no stranger, and a list of peers would change the firewall with every node.
-    ...allow({ description: "WireGuard", protocol: "udp", port: `${MESH_PORT}` }, ANYWHERE),
+    ...allow({ description: "WireGuard", protocol: "udp", port: `${MESH_PORT}` }, mesh ? ANYWHERE : []),
     ...allow({ description: "SSH", protocol: "tcp", port: `${SSH_PORT}` }, access.ssh ?? ANYWHERE),
     ...allow({ description: "Kubernetes API", protocol: "tcp", port: `${API_PORT}` }, api),
-    ...allow({ description: "Node ports", protocol: "tcp", port: nodePorts }, access.nodePorts),
-    ...allow({ description: "Node ports", protocol: "udp", port: nodePorts }, access.nodePorts),
+    ...allow({ description: "Node ports", protocol: "tcp", port: nodePorts }, access.nodePorts ?? []),
+    ...allow({ description: "Node ports", protocol: "udp", port: nodePorts }, access.nodePorts ?? []),
+    ...allow(
+      { description: "Load balancers", protocol: "tcp", port: nodePorts },
+      loadBalancers.map(loadBalancerSource),
+    ),
   ];
+}
+
+/** The same rules for a host whose sshd listens elsewhere. */
+export function withSshPort(rules: readonly FirewallRule[], port: number): FirewallRule[] {
+  return rules.map((rule) => (rule.description === "SSH" ? { ...rule, port: `${port}` } : rule));
+}
+
+export function isOpenToAll(ranges: readonly string[] | undefined): boolean {
+  return ranges === undefined || ranges.includes("0.0.0.0/0");
 }
 
 export function checkFirewall(rules: readonly FirewallRule[]): Problem[] {

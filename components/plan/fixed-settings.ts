@@ -2,22 +2,35 @@
 import type { Plan } from "./plan";
 import { type Problem, quote } from "./problems";
 
-/** By their paths in the spec. The stack keeps the values that it was created with. */
-export function fixedSettings({ cluster, spec: { network, k3s } }: Plan): Record<string, string> {
+/** By their paths in the spec; an ID may be deferred. The stack keeps the values that it was created with. */
+export function fixedSettings({
+  cluster,
+  network: planned,
+  spec: { network, k3s },
+}: Plan): Record<string, unknown> {
   return {
     name: cluster.name,
     "network.mode": network.mode,
-    "network.addressOwner": network.addressOwner,
+    "network.addressOwner": cluster.addressOwner,
     "network.ipFamilies": network.ipFamilies.join(","),
-    "network.nodeCidrs": network.nodeCidrs.join(","),
+    "network.nodeCidrs": planned.range,
+    // The narrowest link sets the MTU of every node and pod.
+    "network.vSwitch.vlan": `${planned.vSwitch?.vlan ?? "none"}`,
+    "network.vSwitch.cidr": planned.vSwitch?.cidr ?? "none",
+    "network.id": network.id ?? "none",
+    "network.vSwitch.id": network.vSwitch?.id ?? "none",
+    "network.vSwitch.coupled": `${network.vSwitch?.coupled ?? false}`,
     "network.podCidrs": network.podCidrs.join(","),
     "network.serviceCidrs": network.serviceCidrs.join(","),
     "k3s.cni": k3s.cni,
   };
 }
 
-export function checkFixedSettings(plan: Plan, atCreation: Record<string, string>): Problem[] {
-  return Object.entries(fixedSettings(plan))
+export function checkFixedSettings(
+  now: Record<string, string>,
+  atCreation: Record<string, string>,
+): Problem[] {
+  return Object.entries(now)
     .filter(([key, value]) => (atCreation[key] ?? value) !== value)
     .map(([key, value]) => ({
       path: key.split("."),

@@ -2,15 +2,16 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import * as f from "./fields";
+import { checkFiles } from "./files";
 import type { ClusterFacts, NodeFacts } from "./k3s-config";
 import type { K3sConfig } from "./k3s-merge";
 import { checkOverrides } from "./k3s-overrides";
 import { checkLabel, parseTaint, POOL_LABEL } from "./labels";
 import { parse } from "./parse";
 import { checkHostName } from "./pools";
-import { type Problem, quote, refuse } from "./problems";
+import { type Path, type Problem, quote, refuse } from "./problems";
 import { checkRanges, contains, DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR } from "./ranges";
-import { releaseFields, timeoutsSchema } from "./schema";
+import { cniSchema, type FileSpec, filesSchema, releaseFields, timeoutsSchema } from "./schema";
 
 const schema = f.section({
   clusterName: f.text,
@@ -20,6 +21,9 @@ const schema = f.section({
   agentToken: f.input,
   podCidrs: f.list(f.range).default([DEFAULT_POD_CIDR]),
   serviceCidrs: f.list(f.range).default([DEFAULT_SERVICE_CIDR]),
+  addressOwner: f.choice(["k3s", "hcloud"]).default("k3s"),
+  cni: cniSchema,
+  apiAddress: f.input.optional(),
   serviceLb: f.boolean.default(true),
   apiHostname: f.text.optional(),
   proxyUrl: f.url("socks5", "https", "http").optional(),
@@ -32,13 +36,19 @@ export interface K3sLayout extends z.output<typeof schema> {
   coordinator: string;
 }
 
+export function planFiles(given: unknown, path: Path): Record<string, FileSpec> {
+  const { files } = parse(f.section({ files: filesSchema }), { files: given });
+  refuse(checkFiles(files, path));
+  return files;
+}
+
 export function checkNodeNames(names: readonly string[]): Problem[] {
   return names.flatMap((name) => checkHostName(name, ["nodes", name]));
 }
 
 export function planK3s(names: readonly string[], args: unknown): K3sLayout {
   const parsed = parse(schema, args);
-  const { clusterName: name, podCidrs, serviceCidrs, serviceLb, apiHostname } = parsed;
+  const { clusterName: name, podCidrs, serviceCidrs, serviceLb, apiHostname, addressOwner, cni } = parsed;
   const coordinator = parsed.coordinator ?? [...names].sort()[0] ?? "";
   const problems = [
     ...checkHostName(name, ["clusterName"]),
@@ -56,7 +66,15 @@ export function planK3s(names: readonly string[], args: unknown): K3sLayout {
   return {
     ...parsed,
     coordinator,
-    facts: { name, podCidrs, serviceCidrs, serviceLb, apiNames: apiHostname ? [apiHostname] : [] },
+    facts: {
+      name,
+      podCidrs,
+      serviceCidrs,
+      serviceLb,
+      addressOwner,
+      cni,
+      apiNames: apiHostname ? [apiHostname] : [],
+    },
   };
 }
 

@@ -1,14 +1,20 @@
 /** A node's config.yaml. `plan` and `pulumi up` both get it from here. */
+import { AddressOwner } from "./ccm-values";
 import { ARGUMENT_KEYS, combine, type K3sConfig, parseArgument } from "./k3s-merge";
 import { CLUSTER_LABEL, HOST_LABEL, type Labels } from "./labels";
 import { Role } from "./pools";
 import { isDeferred, type Mapping, sortedEntries, toList } from "./values";
+
+export const Cni = { Flannel: "flannel", Cilium: "cilium", None: "none" } as const;
+export type Cni = (typeof Cni)[keyof typeof Cni];
 
 /** What all nodes of a cluster share. */
 export interface ClusterFacts {
   name: string;
   podCidrs: readonly string[];
   serviceCidrs: readonly string[];
+  addressOwner: AddressOwner;
+  cni: Cni;
   /** Whether k3s's own ServiceLB answers Services of type LoadBalancer. */
   serviceLb: boolean;
   /** Further names in the API's certificate. */
@@ -52,15 +58,22 @@ function defaults(role: Role): K3sConfig {
 /** Settings that follow from the address plan. The user may add to the lists and change nothing. */
 export function plannedConfig(cluster: ClusterFacts, node: NodeFacts): K3sConfig {
   const nodeIp = node.nodeIps.join(",");
+  const external = cluster.addressOwner === AddressOwner.Hcloud;
+  const flannel = cluster.cni === Cni.Flannel;
   const common = {
     "node-name": node.name,
     "node-ip": nodeIp,
     ...(node.externalIps.length > 0 && { "node-external-ip": node.externalIps.join(",") }),
     // flannel ignores node-ip, and would take the interface of the default route: the public one.
-    "flannel-iface": node.interface,
+    ...(flannel && { "flannel-iface": node.interface }),
     "node-label": sortedEntries(nodeLabels(cluster, node)).map(([key, value]) => `${key}=${value}`),
     ...(node.taints.length > 0 && { "node-taint": [...node.taints] }),
-    "kubelet-arg": [`node-ip=${nodeIp}`, ...(node.providerId ? [`provider-id=${node.providerId}`] : [])],
+    "kubelet-arg": [
+      `node-ip=${nodeIp}`,
+      ...(node.providerId ? [`provider-id=${node.providerId}`] : []),
+      // k3s passes this on only while its own cloud controller runs.
+      ...(external ? ["cloud-provider=external"] : []),
+    ],
   };
   if (node.role === Role.Worker) return common;
   return {
@@ -71,7 +84,10 @@ export function plannedConfig(cluster: ClusterFacts, node: NodeFacts): K3sConfig
     "tls-san": [...node.externalIps, ...cluster.apiNames],
     "cluster-cidr": cluster.podCidrs.join(","),
     "service-cidr": cluster.serviceCidrs.join(","),
-    "flannel-backend": "vxlan",
+    "flannel-backend": flannel ? "vxlan" : "none",
+    ...(!flannel && { "disable-network-policy": true }),
+    ...(cluster.cni === Cni.Cilium && { "disable-kube-proxy": true }),
+    ...(external && { "disable-cloud-controller": true }),
     "secrets-encryption": true,
     // Traefik's Service would buy a load balancer.
     disable: cluster.serviceLb ? ["traefik"] : ["servicelb", "traefik"],

@@ -13,14 +13,32 @@ export const ROLE_LABEL = "hetzner-k3s/role";
 export const HOST_LABEL = "hetzner-k3s/host";
 export const CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane";
 
-/** What Hetzner's CCM would put on a Cloud node, had it initialised the node. */
-export function cloudLabels(serverType: string, location: string): Labels {
+export const REGION_LABEL = "topology.kubernetes.io/region";
+
+function instanceLabels(providedBy: string, type: string, region: string, zone: string): Labels {
   return {
-    "instance.hetzner.cloud/provided-by": "cloud",
-    "node.kubernetes.io/instance-type": serverType,
-    "topology.kubernetes.io/region": location,
-    "topology.kubernetes.io/zone": describeLocation(location).zone,
+    "instance.hetzner.cloud/provided-by": providedBy,
+    "node.kubernetes.io/instance-type": type,
+    [REGION_LABEL]: region,
+    "topology.kubernetes.io/zone": zone,
   };
+}
+
+/** What Hetzner's CCM puts on a Cloud node that it initialises. */
+export function cloudLabels(serverType: string, location: string): Labels {
+  return instanceLabels("cloud", serverType, location, describeLocation(location).zone);
+}
+
+/** The same for a Robot server, from its product and data centre in Robot, such as "AX42" and "FSN1-DC10". */
+export function robotLabels(server?: { product: string; dc: string }): Labels {
+  if (server === undefined) return instanceLabels("robot", "<product>", "<location>", "<data-centre>");
+  const type = server.product
+    .replaceAll(" ", "-")
+    .replace(/[^\w.-]/g, "")
+    .slice(0, 63)
+    .replace(/^[_.-]+|[_.-]+$/g, "");
+  const zone = server.dc.toLowerCase();
+  return instanceLabels("robot", type, zone.replace(/-.*/, ""), zone);
 }
 
 const WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;

@@ -1,3 +1,5 @@
+import { nearMiss, type Path, type Problem, quote } from "./problems";
+
 interface Location {
   networkZone: string;
   /** The zone label that Hetzner's CCM gives to nodes there. */
@@ -14,6 +16,24 @@ const LOCATIONS = new Map<string, Location>([
 ]);
 
 export const KNOWN_LOCATIONS: readonly string[] = [...LOCATIONS.keys()];
+
+/** Where Robot servers and vSwitches are. */
+export const ROBOT_ZONE = "eu-central";
+
+/** `location` and the others in its network zone. */
+export function neighboursOf(location: string): string[] {
+  const { networkZone } = describeLocation(location);
+  return [...new Set([...KNOWN_LOCATIONS, location])].filter(
+    (name) => describeLocation(name).networkZone === networkZone,
+  );
+}
+
+export function checkLocation(location: string, path: Path): Problem[] {
+  const meant = KNOWN_LOCATIONS.includes(location) ? undefined : nearMiss(location, KNOWN_LOCATIONS);
+  if (meant === undefined) return [];
+  const remedy = `Did you mean ${quote(meant)}? The locations are ${KNOWN_LOCATIONS.join(", ")}`;
+  return [{ path, cause: `${quote(location)} is not a Hetzner location`, remedy }];
+}
 
 /** Hetzner's recursive resolvers, for a host that lists none that pods can reach. */
 export const HETZNER_RESOLVERS: readonly string[] = ["185.12.64.1", "185.12.64.2"];

@@ -1,16 +1,37 @@
-/** Turns pools into nodes, each with all that k3s is told about it. */
-import { type ClusterFacts, type NodeFacts } from "./k3s-config";
+/** Turns pools and Robot servers into nodes, each with all that k3s is told about it. */
+import { AddressOwner } from "./ccm-values";
+import { hardenedConfig } from "./hardening";
+import type { NodeFacts } from "./k3s-config";
 import { combine, type K3sConfig } from "./k3s-merge";
-import { checkOverrides, checkPoolOverrides, type Overrides } from "./k3s-overrides";
-import { checkLabel, cloudLabels, CONTROL_PLANE_ROLE, type Labels, POOL_LABEL } from "./labels";
+import type { Overrides } from "./k3s-overrides";
+import { cloudLabels, CONTROL_PLANE_ROLE, type Labels, POOL_LABEL, robotLabels } from "./labels";
+import { describeLocation, ROBOT_ZONE } from "./locations";
+import type { NetworkPlan } from "./network";
 import { type Pool, Role } from "./pools";
-import { MESH_INTERFACE } from "./ports";
-import { firstPerPath, type Problem, quote } from "./problems";
-import type { Spec } from "./schema";
+import { MESH_INTERFACE, PRIVATE_INTERFACE } from "./ports";
+import { type Path, type Problem, quote } from "./problems";
+import { type PlannedRobot, robotProviderId } from "./robot";
+import type { PoolSpec, Spec } from "./schema";
+
+/** Nodes that the spec describes together: a pool, or one Robot server. */
+export interface Group {
+  name: string;
+  role: Role;
+  path: Path;
+  spec: Pick<PoolSpec, "labels" | "taints" | "k3sConfig">;
+  serverType: string;
+  location: string;
+  networkZone: string;
+  /** The labels that describe the servers. */
+  instanceLabels: Labels;
+  /** Of a Robot server. */
+  serverNumber?: number;
+  members: readonly { name: string; internalIps: string[] }[];
+}
 
 /** A node as far as the spec decides it. What only Hetzner knows stands as a placeholder. */
 export interface PlannedNode extends NodeFacts {
-  pool: Pool;
+  group: Group;
   /** The user's k3s settings that reach this node, in one layer. */
   overrides: K3sConfig;
 }
@@ -19,73 +40,84 @@ export function cloudProviderId(serverId: string): string {
   return `hcloud://${serverId}`;
 }
 
-function overridesOf({ k3s }: Spec, pool: Pool): Overrides[] {
-  const byRole = pool.role === Role.ControlPlane ? "controlPlaneConfig" : "workerConfig";
+function groupsOf(pools: readonly Pool[], robots: readonly PlannedRobot[]): Group[] {
+  const groups = [
+    ...pools.map(({ name, role, path, spec, nodes }): Group => {
+      const { serverType, location } = spec;
+      const { networkZone } = describeLocation(location);
+      return {
+        name,
+        role,
+        path,
+        spec,
+        serverType,
+        location,
+        networkZone,
+        instanceLabels: cloudLabels(serverType, location),
+        members: nodes,
+      };
+    }),
+    ...robots.map((robot): Group => {
+      const { key: name, role, path, spec } = robot;
+      const place = { serverType: "robot", location: "robot", networkZone: ROBOT_ZONE };
+      return {
+        name,
+        role,
+        path,
+        spec,
+        ...place,
+        instanceLabels: robotLabels(),
+        serverNumber: spec.serverNumber,
+        members: [robot],
+      };
+    }),
+  ];
+  return [Role.ControlPlane, Role.Worker].flatMap((role) => groups.filter((group) => group.role === role));
+}
+
+/** From the widest to the nearest. */
+export function overridesOf({ k3s }: Spec, group: Group): Overrides[] {
+  const byRole = group.role === Role.ControlPlane ? "controlPlaneConfig" : "workerConfig";
   return [
     { path: ["k3s", "config"], config: k3s.config },
     { path: ["k3s", byRole], config: k3s[byRole] },
-    { path: [...pool.path, "k3sConfig"], config: pool.spec.k3sConfig },
+    { path: [...group.path, "k3sConfig"], config: group.spec.k3sConfig },
   ];
 }
 
-function plannedLabels({ name, spec }: Pool): Labels {
-  return { ...cloudLabels(spec.serverType, spec.location), [POOL_LABEL]: name };
-}
-
-function factsOf(pool: Pool, node: Pool["nodes"][number], taints: readonly string[]): NodeFacts {
-  return {
-    name: node.name,
-    role: pool.role,
-    hostDigest: "<host-digest>",
-    nodeIps: node.internalIps,
-    externalIps: ["<public-ipv4>"],
-    interface: MESH_INTERFACE,
-    providerId: cloudProviderId("<server-id>"),
-    labels: { ...pool.spec.labels, ...plannedLabels(pool) },
-    taints,
-  };
-}
-
-export function planNodes(spec: Spec, pools: readonly Pool[]): PlannedNode[] {
-  const hasWorkers = pools.some((pool) => pool.role === Role.Worker && pool.nodes.length > 0);
+export function planNodes(
+  spec: Spec,
+  network: NetworkPlan,
+  pools: readonly Pool[],
+  robots: readonly PlannedRobot[],
+): PlannedNode[] {
+  const groups = groupsOf(pools, robots);
+  const hasWorkers = groups.some(({ role, members }) => role === Role.Worker && members.length > 0);
   const reserved = !(spec.scheduleOnControlPlanes ?? !hasWorkers);
-  return pools.flatMap((pool) => {
-    const overrides = combine(overridesOf(spec, pool).map(({ config }) => config));
-    const own = reserved && pool.role === Role.ControlPlane ? [`${CONTROL_PLANE_ROLE}:NoSchedule`] : [];
-    const taints = [...new Set([...own, ...pool.spec.taints])];
-    return pool.nodes.map((node) => ({ ...factsOf(pool, node, taints), pool, overrides }));
+  return groups.flatMap((group) => {
+    const { role, serverNumber } = group;
+    const own = reserved && role === Role.ControlPlane ? [`${CONTROL_PLANE_ROLE}:NoSchedule`] : [];
+    const privateInterface = serverNumber === undefined ? PRIVATE_INTERFACE : "<vlan-interface>";
+    const shared = {
+      group,
+      role,
+      hostDigest: "<host-digest>",
+      externalIps: ["<public-ipv4>"],
+      interface: network.mesh ? MESH_INTERFACE : privateInterface,
+      providerId: serverNumber === undefined ? cloudProviderId("<server-id>") : robotProviderId(serverNumber),
+      labels: {
+        ...group.spec.labels,
+        ...(network.addressOwner === AddressOwner.K3s && group.instanceLabels),
+        [POOL_LABEL]: group.name,
+      },
+      taints: [...new Set([...own, ...group.spec.taints])],
+      overrides: combine([
+        spec.k3s.hardened ? hardenedConfig(role) : {},
+        ...overridesOf(spec, group).map(({ config }) => config),
+      ]),
+    };
+    return group.members.map(({ name, internalIps }) => ({ ...shared, name, nodeIps: internalIps }));
   });
-}
-
-/** The API refuses a Node that has two taints of one key and effect. */
-function checkTaints({ taints, pool }: PlannedNode): Problem[] {
-  const subjects = taints.map((taint) => taint.replace(/=[^:]*/, ""));
-  return subjects
-    .filter((subject, index) => subjects.indexOf(subject) !== index)
-    .map((subject) => ({
-      path: [...pool.path, "taints"],
-      cause: `the node would have ${quote(subject)} twice, with different values`,
-      remedy: "Keep one; control planes already have their own taint unless scheduleOnControlPlanes is true",
-    }));
-}
-
-export function checkNodes(spec: Spec, cluster: ClusterFacts, nodes: readonly PlannedNode[]): Problem[] {
-  // A value that repeats the plan for one node of a pool contradicts it for the next, so two show everything.
-  const samples = nodes.filter((node, index) => nodes[index - 2]?.pool !== node.pool);
-  const problems = samples.flatMap((node) => {
-    const { pool } = node;
-    const planned = { ...plannedLabels(pool), "kubernetes.io/hostname": node.name };
-    const layers = overridesOf(spec, pool);
-    return [
-      ...Object.entries(pool.spec.labels).flatMap(([key, value]) =>
-        checkLabel(key, value, planned, [...pool.path, "labels", key]),
-      ),
-      ...checkTaints(node),
-      ...layers.flatMap((layer) => checkOverrides(cluster, node, layer)),
-      ...(pool.role === Role.ControlPlane ? layers.slice(-1).flatMap(checkPoolOverrides) : []),
-    ];
-  });
-  return firstPerPath(problems);
 }
 
 /** The control plane that runs the cluster-wide steps. The spec may name a node, or a pool for its first node. */
@@ -95,7 +127,7 @@ export function findCoordinator(
 ): { name: string; problems: Problem[] } {
   const candidates = nodes.filter((node) => node.role === Role.ControlPlane);
   const names = (list: PlannedNode[]): string[] => list.map((node) => node.name).sort();
-  const [name] = names(candidates.filter((node) => [undefined, node.name, node.pool.name].includes(wanted)));
+  const [name] = names(candidates.filter((node) => [undefined, node.name, node.group.name].includes(wanted)));
   if (name !== undefined || candidates.length === 0) return { name: name ?? "", problems: [] };
   const remedy = `Name a pool of control planes, or one of ${names(candidates).join(", ")}`;
   return {

@@ -31,6 +31,7 @@ const STAND_INS = new Map<unknown, string>([
   ["version", "v1.36.5+k3s1"],
   ["serverType", "unknown"],
   ["location", "unknown"],
+  ["vlan", "4000"],
 ]);
 
 /** A copy of `value` in which what stands at `path` is left out, or replaced by its stand-in. A list goes whole. */

@@ -1,65 +1,65 @@
-import { type CcmFacts, checkCcmCredentials, checkCcmValues, DEFAULT_CCM_SECRET } from "./ccm-values";
+import { type AddOns, checkAddOns, planAddOns } from "./add-ons";
+import { checkFiles } from "./files";
 import { checkFirewall, type FirewallRule, firewallRules } from "./firewall";
+import { hardenedFiles } from "./hardening";
 import type { ClusterFacts } from "./k3s-config";
-import { CONTROL_PLANE_ROLE, parseTaints } from "./labels";
+import { checkLoadBalancers } from "./load-balancers";
 import { type Mtu, planMtu } from "./mtu";
-import { checkNodes, findCoordinator, type PlannedNode, planNodes } from "./nodes";
+import { checkNetwork, defaultNodeCidr, type NetworkPlan, planNetwork } from "./network";
+import { checkNodes } from "./node-checks";
+import { findCoordinator, type PlannedNode, planNodes } from "./nodes";
 import { parseSpec } from "./parse";
 import { checkHostName, checkPools, planPools, type Pool, Role } from "./pools";
 import { DEFAULT_NODE_PORTS } from "./ports";
 import { type Problem, refuse, SpecError } from "./problems";
-import { checkRanges, DEFAULT_NODE_CIDR } from "./ranges";
-import { MAX_NODES, type Spec } from "./schema";
-import { toList } from "./values";
+import { checkRanges } from "./ranges";
+import { checkRobots, type PlannedRobot, planRobots } from "./robot";
+import { type FileSpec, MAX_NODES, type Spec } from "./schema";
 import { findWarnings } from "./warnings";
 
 /** Every decision about a cluster. The components only declare what it says. */
-export interface Plan {
+export interface Plan extends AddOns {
   spec: Spec;
   cluster: ClusterFacts;
+  network: NetworkPlan;
   pools: Pool[];
+  robots: PlannedRobot[];
   nodes: PlannedNode[];
   coordinator: string;
   mtu: Mtu;
   firewalls: Record<Role, FirewallRule[]>;
-  /** Absent if the CCM is turned off. */
-  ccm?: CcmFacts;
+  files: Record<string, FileSpec>;
   warnings: Problem[];
 }
 
-function planCcm({ ccm, network }: Spec, nodes: readonly PlannedNode[]): CcmFacts {
-  // It is installed before any worker joins, so it has to fit on a control plane.
-  const taints = nodes
-    .filter((node) => node.role === Role.ControlPlane)
-    .flatMap((node) => parseTaints([...node.taints, ...toList(node.overrides["node-taint"])]))
-    .filter((taint) => taint.key !== CONTROL_PLANE_ROLE || taint.effect !== "NoSchedule");
-  const existing = typeof ccm.existingSecret === "string" ? ccm.existingSecret : "<existing-secret>";
-  return {
-    addressOwner: network.addressOwner,
-    ipFamilies: network.ipFamilies,
-    manageLoadBalancers: ccm.manageLoadBalancers,
-    robot: false,
-    secretName: ccm.existingSecret === undefined ? DEFAULT_CCM_SECRET : existing,
-    credentialsDigest: ccm.existingSecret === undefined ? "<credentials-digest>" : undefined,
-    nodeSelector: { [CONTROL_PLANE_ROLE]: "true" },
-    tolerations: [...new Map(taints.map((taint) => [`${taint.key}:${taint.effect}`, taint])).values()],
-  };
-}
-
-function planFirewalls({ access }: Spec, nodes: readonly PlannedNode[]): Plan["firewalls"] {
+function planFirewalls(
+  { access, loadBalancers }: Spec,
+  { mesh }: NetworkPlan,
+  nodes: readonly PlannedNode[],
+): Plan["firewalls"] {
   const chosen = nodes[0]?.overrides["service-node-port-range"];
   const nodePorts = typeof chosen === "string" ? chosen : DEFAULT_NODE_PORTS;
+  const openings = { access, mesh, nodePorts, loadBalancers: mesh ? Object.keys(loadBalancers) : [] };
   return {
-    controlPlane: firewallRules(Role.ControlPlane, access, nodePorts),
-    worker: firewallRules(Role.Worker, access, nodePorts),
+    controlPlane: firewallRules(Role.ControlPlane, openings),
+    worker: firewallRules(Role.Worker, openings),
   };
 }
 
-function checkFamilies({ network: { ipFamilies } }: Spec): Problem[] {
-  if (ipFamilies.length > 0 && new Set(ipFamilies).size === ipFamilies.length) return [];
-  return [
-    { path: ["network", "ipFamilies"], cause: "the list is empty or repeats a family", remedy: "Use [ipv4]" },
-  ];
+function clusterFacts(spec: Spec, name: string, { addressOwner }: NetworkPlan): ClusterFacts {
+  const { hostname, loadBalancer } = spec.api;
+  return {
+    name,
+    podCidrs: spec.network.podCidrs,
+    serviceCidrs: spec.network.serviceCidrs,
+    addressOwner,
+    cni: spec.k3s.cni,
+    serviceLb: !(spec.ccm.enabled && spec.ccm.manageLoadBalancers),
+    apiNames: [
+      ...(hostname === undefined ? [] : [hostname]),
+      ...(loadBalancer ? ["<api-load-balancer>"] : []),
+    ],
+  };
 }
 
 /** Plans a spec as the user wrote it, or throws a SpecError with all that is wrong with it. */
@@ -67,9 +67,10 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
   const { spec, problems } = parseSpec(raw);
   if (spec === undefined) throw new SpecError(problems);
 
-  const count = [spec.controlPlanes, spec.workers]
-    .flatMap((pools) => Object.values(pools))
-    .reduce((sum, pool) => sum + pool.count, 0);
+  const counts = [spec.controlPlanes, spec.workers].flatMap((pools) =>
+    Object.values(pools).map((pool) => pool.count),
+  );
+  const count = counts.reduce((sum, one) => sum + one, Object.keys(spec.robot.servers).length);
   if (count > MAX_NODES) {
     const cause = `the spec has ${count} nodes, and the limit is ${MAX_NODES}`;
     throw new SpecError([
@@ -78,45 +79,45 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     ]);
   }
 
-  const { network } = spec;
-  const rangeProblems = checkRanges(network, count, ["network"]);
-  const usable = !rangeProblems.some(({ path }) => path[1] === "nodeCidrs");
-  const nodeCidr = (usable ? network.nodeCidrs[0] : undefined) ?? DEFAULT_NODE_CIDR;
-  const cluster: ClusterFacts = {
-    name: spec.name ?? defaultName,
-    podCidrs: network.podCidrs,
-    serviceCidrs: network.serviceCidrs,
-    serviceLb: !(spec.ccm.enabled && spec.ccm.manageLoadBalancers),
-    apiNames: spec.api.hostname === undefined ? [] : [spec.api.hostname],
-  };
-  const pools = planPools(cluster.name, spec, nodeCidr);
-  const nodes = planNodes(spec, pools);
+  const network = planNetwork(spec);
+  const cluster = clusterFacts(spec, spec.name ?? defaultName, network);
+  const pools = planPools(cluster.name, spec, network.cloudCidr);
+  const robots = planRobots(cluster.name, spec.robot.servers, network.robotCidr);
+  const nodes = planNodes(spec, network, pools, robots);
   const coordinator = findCoordinator(spec.coordinator, nodes);
-  const firewalls = planFirewalls(spec, nodes);
-  const ccm = spec.ccm.enabled ? planCcm(spec, nodes) : undefined;
+  const firewalls = planFirewalls(spec, network, nodes);
+  const addOns = planAddOns(spec, network, nodes);
 
   refuse([
     ...problems,
     ...checkHostName(cluster.name, ["name"]),
-    ...checkFamilies(spec),
-    ...rangeProblems,
-    ...checkPools(pools, nodeCidr),
+    ...checkRanges({ ...spec.network, nodeCidrs: spec.network.nodeCidrs ?? [defaultNodeCidr(spec)] }, count, [
+      "network",
+    ]),
+    ...checkNetwork(spec, network, count),
+    ...checkPools(pools),
+    ...checkRobots(robots, network.robotCidr),
     ...coordinator.problems,
-    ...checkNodes(spec, cluster, nodes),
+    ...checkNodes(spec, cluster, network, nodes),
     ...checkFirewall(firewalls.controlPlane),
-    ...checkCcmCredentials(spec.ccm, ["ccm"]),
-    ...(ccm ? checkCcmValues(ccm, spec.ccm.values, ["ccm", "values"]) : []),
+    ...checkLoadBalancers(spec, nodes),
+    ...checkFiles(spec.k3s.files, ["k3s", "files"]),
+    ...checkAddOns(spec, network, addOns),
   ]);
-  const warnings = findWarnings(spec, pools);
-  return {
+  const mtu = planMtu(network.mtu, cluster.cni, addOns.cilium?.encryption ?? false);
+  const files = { ...(spec.k3s.hardened && hardenedFiles()), ...spec.k3s.files };
+  const plan = {
     spec,
     cluster,
+    network,
     pools,
+    robots,
     nodes,
     coordinator: coordinator.name,
-    mtu: planMtu(),
+    mtu,
     firewalls,
-    ccm,
-    warnings,
+    files,
+    ...addOns,
   };
+  return { ...plan, warnings: findWarnings(plan) };
 }

@@ -1,7 +1,7 @@
 /** Each node's name and address. Live clusters hold both, so neither derivation can ever change. */
-import { KNOWN_LOCATIONS } from "./locations";
-import { formatPath, nearMiss, type Path, type Problem, quote } from "./problems";
-import { addressSequence, capacity } from "./ranges";
+import { checkLocation } from "./locations";
+import { type Path, type Problem, quote } from "./problems";
+import { addressSequence } from "./ranges";
 import type { PoolSpec, Spec } from "./schema";
 import { sha256, sortedEntries } from "./values";
 
@@ -106,61 +106,19 @@ function checkPool({ name, path, spec, nodes }: Pool): Problem[] {
       remedy: "Shorten the pool's name, or the cluster's",
     });
   }
-  const meant = KNOWN_LOCATIONS.includes(spec.location)
-    ? undefined
-    : nearMiss(spec.location, KNOWN_LOCATIONS);
-  if (meant !== undefined) {
-    problems.push({
-      path: [...path, "location"],
-      cause: `${quote(spec.location)} is not a Hetzner location`,
-      remedy: `Did you mean ${quote(meant)}? The locations are ${KNOWN_LOCATIONS.join(", ")}`,
-    });
-  }
-  return problems;
+  return [...problems, ...checkLocation(spec.location, [...path, "location"])];
 }
 
-function checkAddresses(pools: readonly Pool[], nodeCidr: string): Problem[] {
-  const needed = pools.reduce((sum, pool) => sum + pool.nodes.length, 0);
-  if (needed > capacity(nodeCidr)) {
-    const cause = `${quote(nodeCidr)} has ${capacity(nodeCidr)} addresses for ${needed} nodes`;
-    return [{ path: ["network", "nodeCidrs"], cause, remedy: "Use a wider range" }];
-  }
-  const holders = new Map<string, string>();
-  return pools.flatMap(({ nodes, path }) => {
-    const clashes = nodes.flatMap(({ number, internalIps: [address = ""] }): Problem[] => {
-      const holder = holders.get(address);
-      holders.set(address, `node ${number} of ${formatPath(path)}`);
-      if (holder === undefined) return [];
-      const cause = `node ${number} would get ${address}, the address of ${holder}`;
-      const remedy =
-        "Raise the generation of whichever pool is new; for a pool that grows, add the number to its skip list";
-      return [{ path, cause, remedy }];
-    });
-    return clashes.slice(0, 1);
-  });
-}
-
-export function checkPools(pools: readonly Pool[], nodeCidr: string): Problem[] {
-  const problems = [...pools.flatMap(checkPool), ...checkAddresses(pools, nodeCidr)];
-  const controlPlanes = pools.filter((pool) => pool.role === Role.ControlPlane);
-  const count = controlPlanes.flatMap((pool) => pool.nodes).length;
-  if (count === 0 || count > SPREAD_LIMIT) {
-    problems.push({
-      path: ["controlPlanes"],
-      cause: `there are ${count} control planes, and a cluster has from 1 to ${SPREAD_LIMIT}`,
-      remedy: 'Use 1, 3 or 5, as in main: { serverType: "cx23", location: "fsn1", count: 3 }',
-    });
-  }
-  for (const { name, role, path } of pools) {
-    if (role === Role.Worker && controlPlanes.some((pool) => pool.name === name)) {
-      problems.push({
-        path,
-        cause: "a pool of control planes has this name too",
-        remedy: "Rename one of them",
-      });
-    }
-  }
-  return problems;
+export function checkPools(pools: readonly Pool[]): Problem[] {
+  const repeated = pools.filter(({ name }, index) => pools.findIndex((pool) => pool.name === name) < index);
+  return [
+    ...pools.flatMap(checkPool),
+    ...repeated.map(({ path }) => ({
+      path,
+      cause: "a pool of control planes has this name too",
+      remedy: "Rename one of them",
+    })),
+  ];
 }
 
 /** Which of its pool's placement groups a node is in, from 1. */

@@ -2,6 +2,10 @@ export const SSH_PORT = 22;
 export const API_PORT = 6443;
 export const MESH_PORT = 51820;
 export const MESH_INTERFACE = "wg-mesh";
+/** TCP, on a hub's mesh address. */
+export const ROSTER_PORT = 821;
+/** What a Cloud server's private interface is renamed to, whatever the kernel called it. */
+export const PRIVATE_INTERFACE = "hz-private";
 export const DEFAULT_NODE_PORTS = "30000-32767";
 
 /** `address:port`, with the brackets that an IPv6 address needs. */

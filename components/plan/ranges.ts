@@ -4,6 +4,7 @@ import { formatPath, type Path, type Problem, quote } from "./problems";
 import { sha256 } from "./values";
 
 export const DEFAULT_NODE_CIDR = "10.64.0.0/10";
+export const DEFAULT_PRIVATE_CIDR = "10.0.0.0/16";
 /** Each node takes a /24 of it, so this holds 4,096 nodes. */
 export const DEFAULT_POD_CIDR = "10.128.0.0/12";
 export const DEFAULT_SERVICE_CIDR = "10.43.0.0/16";
@@ -36,31 +37,50 @@ export function contains(range: string, address: string): boolean {
   return parsed.kind() === network.kind() && parsed.match(network, bits);
 }
 
-function overlap(a: string, b: string): boolean {
+export function overlap(a: string, b: string): boolean {
   const start = (range: string): string => ipaddr.parseCIDR(range)[0].toString();
   return contains(a, start(b)) || contains(b, start(a));
+}
+
+export function within(inner: string, outer: string): boolean {
+  return prefixLength(inner) >= prefixLength(outer) && overlap(inner, outer);
+}
+
+function toNumber(range: string): number {
+  return Buffer.from(ipaddr.parseCIDR(range)[0].toByteArray()).readUInt32BE();
+}
+
+/** The address at `offset` from the start of an IPv4 range. */
+export function addressAt(range: string, offset: number): string {
+  const bytes = Buffer.alloc(4);
+  bytes.writeUInt32BE(toNumber(range) + offset);
+  return ipaddr.fromByteArray([...bytes]).toString();
+}
+
+/** The lower and the upper half of an IPv4 range. */
+export function halves(range: string): [string, string] {
+  const bits = prefixLength(range) + 1;
+  return [`${addressAt(range, 0)}/${bits}`, `${addressAt(range, 2 ** (32 - bits))}/${bits}`];
 }
 
 /** Of each /24 the hosts .2 to .254 are used: .1 is a gateway on Hetzner's networks. */
 const HOSTS_PER_BLOCK = 253;
 
 export function capacity(range: string): number {
-  return 2 ** (24 - prefixLength(range)) * HOSTS_PER_BLOCK;
+  const bits = prefixLength(range);
+  return bits <= 24 ? 2 ** (24 - bits) * HOSTS_PER_BLOCK : 2 ** (32 - bits) - 3;
 }
 
 /**
- * Consecutive addresses in an IPv4 range of at least a /24, from a start that `identity` alone
+ * Consecutive addresses in an IPv4 range, from a start that `identity` alone
  * picks. Live clusters hold the results, so this function can never change.
  */
 export function addressSequence(range: string, identity: string): (number: number) => string {
   const start = Number.parseInt(sha256(`address ${identity}`).slice(0, 12), 16);
   const size = capacity(range);
-  const base = Buffer.from(ipaddr.parseCIDR(range)[0].toByteArray()).readUInt32BE();
   return (number) => {
     const slot = (start + number) % size;
-    const bytes = Buffer.alloc(4);
-    bytes.writeUInt32BE(base + Math.floor(slot / HOSTS_PER_BLOCK) * 256 + (slot % HOSTS_PER_BLOCK) + 2);
-    return ipaddr.fromByteArray([...bytes]).toString();
+    return addressAt(range, Math.floor(slot / HOSTS_PER_BLOCK) * 256 + (slot % HOSTS_PER_BLOCK) + 2);
   };
 }
 
@@ -76,7 +96,8 @@ const PREFIXES: Record<keyof ClusterRanges, [number, number]> = {
   podCidrs: [8, 24],
   serviceCidrs: [12, 28],
 };
-const NOT_ROUTED = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "198.18.0.0/15"];
+export const RFC_1918 = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];
+const NOT_ROUTED = [...RFC_1918, "100.64.0.0/10", "198.18.0.0/15"];
 const HETZNER_GATEWAY = "172.31.1.1";
 
 /** Why `range` cannot serve as one of a cluster's own ranges, if it cannot. */
@@ -90,7 +111,7 @@ export function checkOwnRange(key: keyof ClusterRanges, range: string, path: Pat
   if (bits < widest || bits > narrowest) {
     return problem(`is a /${bits}`, `Use a prefix from /${widest} to /${narrowest}`);
   }
-  if (!NOT_ROUTED.some((block) => bits >= prefixLength(block) && overlap(block, range))) {
+  if (!NOT_ROUTED.some((block) => within(range, block))) {
     return problem(
       "holds public addresses, which nodes could then no longer reach",
       `Use a part of ${NOT_ROUTED.join(", ")}`,

@@ -1,5 +1,6 @@
 /** The plan as `pulumi-hetzner-k3s plan --json` prints it. */
 import { ccmValues } from "./ccm-values";
+import { ciliumValues } from "./cilium-values";
 import { k3sConfig, secretKeys } from "./k3s-config";
 import type { K3sConfig } from "./k3s-merge";
 import type { Mtu } from "./mtu";
@@ -25,6 +26,8 @@ export interface PlanReport {
   mtu: Mtu;
   /** `null` if the CCM is turned off. */
   ccmValues: Mapping | null;
+  /** Only with Cilium. */
+  ciliumValues?: Mapping;
   warnings: string[];
 }
 
@@ -46,9 +49,9 @@ export function reportPlan(plan: Plan): PlanReport {
     nodes: plan.nodes.map((node) => ({
       name: node.name,
       role: node.role,
-      pool: node.pool.name,
-      serverType: node.pool.spec.serverType,
-      location: node.pool.spec.location,
+      pool: node.group.name,
+      serverType: node.group.serverType,
+      location: node.group.location,
       internalIps: [...node.nodeIps],
       k3sConfig: {
         ...k3sConfig(plan.cluster, node, node.overrides),
@@ -58,6 +61,7 @@ export function reportPlan(plan: Plan): PlanReport {
     })),
     mtu: plan.mtu,
     ccmValues: plan.ccm ? ccmValues(plan.ccm, plan.spec.ccm.values) : null,
+    ...(plan.cilium && { ciliumValues: ciliumValues(plan.cilium, plan.spec.k3s.cilium?.values ?? {}) }),
     warnings: plan.warnings.map(formatProblem),
   };
 }

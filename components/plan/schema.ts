@@ -1,11 +1,15 @@
 import { z } from "zod";
 import * as f from "./fields";
 import { parseTaint } from "./labels";
-import { DEFAULT_NODE_CIDR, DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR } from "./ranges";
+import { DEFAULT_POD_CIDR, DEFAULT_SERVICE_CIDR } from "./ranges";
+import { robotCredentialFields, robotServerFields } from "./robot-schema";
+import { isDeferred, isMapping } from "./values";
 
 export const MAX_NODES = 2000;
 export const DEFAULT_CCM_VERSION = "1.35.0";
 export const DEFAULT_CCM_REPOSITORY = "https://charts.hetzner.cloud";
+export const DEFAULT_CILIUM_VERSION = "1.20.0";
+export const DEFAULT_CILIUM_REPOSITORY = "https://helm.cilium.io";
 export const DEFAULT_K3S_MIRROR = "https://github.com/k3s-io/k3s/releases/download";
 
 const k3sVersion = f.textField('a k3s release, such as "v1.36.5+k3s1"', (text) => {
@@ -33,9 +37,18 @@ const hostName = f.lowerCase(
 const passThrough = f.map(z.unknown()).default({});
 const seconds = f.integer(1, 86_400);
 
+const location = f.lowerCase('a location, such as "fsn1"', /^[a-z][a-z0-9]{1,15}$/);
+
+/** What a pool and a Robot server both say about their Nodes. */
+const nodeFields = {
+  labels: f.map(z.preprocess((value) => value ?? "", f.text)).default({}),
+  taints: f.list(taint).default([]),
+  k3sConfig: passThrough,
+};
+
 const pool = f.section({
   serverType: f.lowerCase('a server type, such as "cx23"', /^[a-z][a-z0-9-]{0,30}[a-z0-9]$/),
-  location: f.lowerCase('a location, such as "fsn1"', /^[a-z][a-z0-9]{1,15}$/),
+  location,
   count: f.integer(0, MAX_NODES).default(1),
   image: f
     .lowerCase(
@@ -43,13 +56,54 @@ const pool = f.section({
       /^(debian-\d+|ubuntu-\d+\.\d+|\d+)$/,
     )
     .optional(),
-  labels: f.map(z.preprocess((value) => value ?? "", f.text)).default({}),
-  taints: f.list(taint).default([]),
-  k3sConfig: passThrough,
+  ...nodeFields,
   generation: f.integer(0, 1_000_000).default(0),
   skip: f.list(f.integer(1, 9999)).default([]),
   spread: f.boolean.default(true),
 });
+
+const role = f.choice(["worker", "controlPlane"]);
+const robotServer = f.section({
+  ...robotServerFields,
+  ...nodeFields,
+  role: role.default("worker"),
+  nodeName: f.text.optional(),
+  privateIp: f.ipv4.optional(),
+  firewall: f.boolean.default(true),
+});
+
+const loadBalancerFields = {
+  location,
+  type: f.lowerCase('a type of load balancer, such as "lb11"', /^lb\d+$/).default("lb11"),
+};
+const loadBalancer = f.section({
+  ...loadBalancerFields,
+  proxyProtocol: f.boolean.default(false),
+  hostname: hostName.optional(),
+});
+
+const content = z.custom((value) => typeof value === "string" || isDeferred(value), {
+  error: "a file's content is required, as text",
+  params: { remedy: "Give a string, or an Output of one" },
+});
+const mode = f.field('a mode in quotes, such as "0644"', (value) =>
+  typeof value === "string" && /^0?[0-7]{3}$/.test(value) ? value.slice(-3) : undefined,
+);
+/** A file, or its content alone. */
+const file = z.preprocess(
+  (value) => (isMapping(value) ? value : { content: value }),
+  f.section({ content, mode: mode.default("600"), role: role.optional() }),
+);
+export const filesSchema = f.map(file).default({});
+
+export const ciliumFields = {
+  version: chartVersion.default(DEFAULT_CILIUM_VERSION),
+  repository: f.url("https", "http").default(DEFAULT_CILIUM_REPOSITORY),
+  encryption: f.boolean.default(false),
+  values: passThrough,
+};
+export const cniSchema = f.choice(["flannel", "cilium", "none"]).default("flannel");
+export const vlanSchema = f.integer(4000, 4091);
 
 /** Where k3s comes from. */
 export const releaseFields = {
@@ -61,6 +115,7 @@ export const releaseFields = {
 export const timeoutsSchema = f
   .section({
     connectSeconds: seconds.default(300),
+    bootSeconds: seconds.default(900),
     joinSeconds: seconds.default(600),
     drainSeconds: seconds.default(600),
   })
@@ -85,23 +140,33 @@ export const specSchema = f.section({
   coordinator: f.text.optional(),
   network: f
     .section({
-      mode: f.choice(["mesh"], ["private"]).default("mesh"),
-      addressOwner: f.choice(["k3s"], ["hcloud"]).default("k3s"),
+      mode: f.choice(["mesh", "private"]).default("mesh"),
+      addressOwner: f.choice(["k3s", "hcloud"]).optional(),
       ipFamilies: ipFamiliesSchema,
-      nodeCidrs: f.list(f.range).default([DEFAULT_NODE_CIDR]),
+      nodeCidrs: f.list(f.range).optional(),
       podCidrs: f.list(f.range).default([DEFAULT_POD_CIDR]),
       serviceCidrs: f.list(f.range).default([DEFAULT_SERVICE_CIDR]),
-      vSwitch: f.planned,
+      id: f.reference.optional(),
+      vSwitch: f
+        .section({
+          vlan: vlanSchema,
+          id: f.reference.optional(),
+          cidr: f.range.optional(),
+          coupled: f.boolean.default(false),
+        })
+        .optional(),
     })
     .prefault({}),
   k3s: f
     .section({
       ...releaseFields,
-      cni: f.choice(["flannel"], ["cilium", "none"]).default("flannel"),
+      cni: cniSchema,
+      cilium: f.section(ciliumFields).optional(),
+      hardened: f.boolean.default(false),
       config: passThrough,
       controlPlaneConfig: passThrough,
       workerConfig: passThrough,
-      files: f.planned,
+      files: filesSchema,
     })
     .prefault({}),
   ccm: f.section({ enabled: f.boolean.default(true), ...ccmFields }).prefault({}),
@@ -109,14 +174,14 @@ export const specSchema = f.section({
     .section({
       hostname: hostName.optional(),
       proxyUrl: f.url("socks5", "https", "http").optional(),
-      loadBalancer: f.planned,
+      loadBalancer: f.section(loadBalancerFields).optional(),
     })
     .prefault({}),
   access: f
     .section({
       ssh: f.list(f.range).optional(),
       api: f.list(f.range).optional(),
-      nodePorts: f.list(f.range).default([]),
+      nodePorts: f.list(f.range).optional(),
     })
     .prefault({}),
   ssh: f
@@ -136,10 +201,12 @@ export const specSchema = f.section({
   timeouts: timeoutsSchema,
   hcloudToken: f.input.optional(),
   secret: f.input.optional(),
-  robot: f.planned,
-  loadBalancers: f.planned,
+  robot: f.section({ ...robotCredentialFields, servers: f.map(robotServer).default({}) }).prefault({}),
+  loadBalancers: f.map(loadBalancer).default({}),
 });
 
 /** A spec with every default filled in, and every value in its clean form. */
 export type Spec = z.output<typeof specSchema>;
 export type PoolSpec = z.output<typeof pool>;
+export type RobotServerSpec = z.output<typeof robotServer>;
+export type FileSpec = z.output<typeof file>;

@@ -1,18 +1,24 @@
 /** What is allowed, and probably not wanted. */
 import semver from "semver";
-import { describeLocation, KNOWN_LOCATIONS } from "./locations";
-import { placementGroupOf, type Pool, Role } from "./pools";
-import { type Path, type Problem, quote } from "./problems";
+import { PUBLIC_DEVICES } from "./cilium-values";
+import { secretKeys } from "./k3s-config";
+import { combine } from "./k3s-merge";
+import { reachableFrom } from "./load-balancers";
+import { KNOWN_LOCATIONS } from "./locations";
+import { overridesOf } from "./nodes";
+import type { Plan } from "./plan";
+import { placementGroupOf, Role } from "./pools";
+import { firstPerPath, type Path, type Problem, quote } from "./problems";
 import { prefixLength } from "./ranges";
 import type { Spec } from "./schema";
 import { isMapping } from "./values";
 
-function etcd(pools: readonly Pool[]): Problem[] {
+type Subject = Omit<Plan, "warnings">;
+
+function etcd({ nodes }: Subject): Problem[] {
   const path = ["controlPlanes"];
-  const members = pools
-    .filter((pool) => pool.role === Role.ControlPlane)
-    .flatMap((pool) => pool.nodes.map(() => pool));
-  const zones = [...new Set(members.map((pool) => describeLocation(pool.spec.location).networkZone))].sort();
+  const members = nodes.filter(({ role }) => role === Role.ControlPlane);
+  const zones = [...new Set(members.map(({ group }) => group.networkZone))].sort();
   const warnings: Problem[] = [];
   if (members.length % 2 === 0) {
     const cause = `an even number of control planes (${members.length}) survives no more failures than ${members.length - 1}`;
@@ -72,7 +78,7 @@ function access(spec: Spec): Problem[] {
 
 const PLACEMENT_GROUPS_PER_PROJECT = 50;
 
-function limits({ k3s, network }: Spec, pools: readonly Pool[]): Problem[] {
+function limits({ spec: { k3s, network }, pools, nodes }: Subject): Problem[] {
   const warnings: Problem[] = [];
   const groups = pools
     .filter((pool) => pool.role === Role.Worker && pool.spec.spread)
@@ -82,7 +88,7 @@ function limits({ k3s, network }: Spec, pools: readonly Pool[]): Problem[] {
     warnings.push({ path: ["workers"], cause, remedy: "Set spread: false on large pools" });
   }
   const room = 2 ** (24 - prefixLength(network.podCidrs[0] ?? ""));
-  if (room < 2 * pools.flatMap((pool) => pool.nodes).length) {
+  if (room < 2 * nodes.length) {
     const cause = `the range holds ${room} nodes, and a pool that is replaced has its old and new nodes at once`;
     warnings.push({
       path: ["network", "podCidrs"],
@@ -121,12 +127,100 @@ function droppedNulls(value: unknown, path: Path, depth = 0): Problem[] {
     : [];
 }
 
-export function findWarnings(spec: Spec, pools: readonly Pool[]): Problem[] {
+const TARGETS = new Map([
+  ["lb11", 25],
+  ["lb21", 75],
+  ["lb31", 150],
+]);
+
+function loadBalancers({ spec, network, nodes, cluster }: Subject): Problem[] {
+  const warnings = Object.entries(spec.loadBalancers).flatMap(([name, { location, type }]): Problem[] => {
+    const [count, most = Infinity] = [reachableFrom(location, nodes).length, TARGETS.get(type)];
+    const cause = `an ${type} has ${most} targets, so it would leave out some of the ${count} nodes in its zone`;
+    return count > most
+      ? [{ path: ["loadBalancers", name, "type"], cause, remedy: "Choose a larger type" }]
+      : [];
+  });
+  if (
+    network.mesh &&
+    !cluster.serviceLb &&
+    spec.access.nodePorts === undefined &&
+    Object.keys(spec.loadBalancers).length === 0
+  ) {
+    warnings.push({
+      path: ["loadBalancers"],
+      cause: "node ports are closed, so a load balancer that a Service asks for would reach no node",
+      remedy: "List it here, or open access.nodePorts; access.nodePorts: [] says that none is needed",
+    });
+  }
+  return warnings;
+}
+
+function exposure({ spec, network, robots, cilium }: Subject): Problem[] {
+  const warnings: Problem[] = [];
+  if (!network.mesh) {
+    const what = cilium?.encryption
+      ? "Cilium encrypts traffic between pods, and a private network nothing else"
+      : "traffic on a private network is not encrypted";
+    const remedy = cilium?.encryption
+      ? 'Use "mesh" if that matters'
+      : 'Use "mesh", or for pods k3s.cilium.encryption, if that matters';
+    warnings.push({ path: ["network", "mode"], cause: what, remedy });
+    if (!spec.ccm.enabled) {
+      warnings.push({
+        path: ["ccm", "enabled"],
+        cause: "no node is initialised until Hetzner's CCM runs, and `pulumi up` waits for that",
+        remedy: "Install it in the same program, or turn this on",
+      });
+    }
+  }
+  for (const { path } of robots.filter((robot) => !robot.spec.firewall)) {
+    warnings.push({
+      path: [...path, "firewall"],
+      cause: "the kubelet and the pod network listen on the server's public address",
+      remedy: "Close them with a firewall of your own",
+    });
+  }
+  if (robots.length > 0 && PUBLIC_DEVICES.some((device) => cilium?.devices.includes(device))) {
+    const cause =
+      "Cilium answers on node ports before a Robot server's firewall sees the packet, so they are open to everyone there";
+    warnings.push({
+      path: ["k3s", "cni"],
+      cause,
+      remedy: "Limit them with Robot's own firewall, or use a private network",
+    });
+  }
+  return warnings;
+}
+
+/** k3s copies its settings into an annotation of the Node, and hides only these. */
+const HIDDEN_BY_K3S = ["etcd-s3-access-key", "etcd-s3-secret-key"];
+
+function publishedSecrets({ spec, nodes }: Subject): Problem[] {
+  const layers = [...new Set(nodes.map(({ group }) => group))].flatMap((group) => overridesOf(spec, group));
+  const warnings = layers.flatMap(({ path, config }) =>
+    secretKeys(combine([config]))
+      .filter((key) => !HIDDEN_BY_K3S.includes(key))
+      .map((key) => ({
+        path: [...path, key],
+        cause: "k3s shows this value to all who can read Nodes, and may log it",
+        remedy: "If it is a secret, put it into one of k3s.files, or for S3 use etcd-s3-config-secret",
+      })),
+  );
+  return firstPerPath(warnings);
+}
+
+export function findWarnings(plan: Subject): Problem[] {
+  const { spec } = plan;
   return [
-    ...etcd(pools),
+    ...etcd(plan),
     ...versions(spec),
     ...access(spec),
-    ...limits(spec, pools),
+    ...exposure(plan),
+    ...publishedSecrets(plan),
+    ...loadBalancers(plan),
+    ...limits(plan),
     ...droppedNulls(spec.ccm.values, ["ccm", "values"]),
+    ...droppedNulls(spec.k3s.cilium?.values, ["k3s", "cilium", "values"]),
   ];
 }

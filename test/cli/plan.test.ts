@@ -72,7 +72,8 @@ test.each([[["plan"]], [["plan", "no-such-file"]]])("%j exits 2 without a stack 
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
-test("a byte order mark and CRLF change nothing", async () => {
+test("a byte order mark and other line ends change nothing", async () => {
+  expect(await read(SPEC.replaceAll("\n", "\r"))).toEqual(await read(SPEC));
   expect(await read(`\uFEFF${SPEC.replaceAll("\n", "\r\n")}`)).toEqual(await read(SPEC));
 });
 
@@ -87,6 +88,7 @@ test("numbers keep their digits, and anchors merge", async () => {
 
 test.each([
   ["a duplicate key", "a: 1\na: 2", "spec.yaml:2: Map keys must be unique"],
+  ["a non-breaking space", "a:\u00a01\nb: 2", "Replace the non-breaking spaces"],
   ["a tab", "a:\n\tb: 1", "spec.yaml:2: Tabs are not allowed"],
   ["two documents", "a: 1\n---\nb: 2", "more than one document"],
   ["a loop of aliases", "a: &a { b: *a }", "an alias cannot be expanded"],

@@ -81,11 +81,11 @@ export function readyPod(stack, name) {
   });
 }
 
-export async function startPod(stack, name, nodeSelector) {
+export async function startPod(stack, name, nodeSelector, labels = {}) {
   await apply(stack, {
     apiVersion: "v1",
     kind: "Pod",
-    metadata: { name },
+    metadata: { name, labels },
     spec: podSpec(name, { nodeSelector }),
   });
   return readyPod(stack, name);
@@ -125,7 +125,9 @@ export async function serverUrn(stack, name) {
 /** The names of all that the project holds at Hetzner. */
 export async function inventory(lab) {
   const lists = await Promise.all(
-    ["servers", "firewalls", "ssh_keys", "placement_groups"].map((kind) => lab.cloud.list(kind)),
+    ["servers", "firewalls", "ssh_keys", "placement_groups", "networks", "load_balancers"].map((kind) =>
+      lab.cloud.list(kind),
+    ),
   );
   return lists.flat().map(({ name }) => name);
 }
@@ -147,5 +149,20 @@ export function ssh(lab, { privateKey, knownHosts }, address, command) {
     ssh -F none -i key -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes -o UserKnownHostsFile=known_hosts "root@$0" "$1"`;
   return lab.attempt("deployer", ["sh", "-c", script, address, command], {
     env: { KEY: privateKey, HOSTS: knownHosts },
+  });
+}
+
+/** What a pod of `podSpec` answers a stranger with, once it does. */
+export function answerAt(lab, address) {
+  return eventually(`an answer at ${address}`, async () =>
+    (await lab.attempt("stranger", ["curl", "-sf", "-m", "3", `http://${address}/name`])).stdout.trim(),
+  );
+}
+
+export function balancerHealth(lab, name, count) {
+  return eventually(`${count} healthy targets`, async () => {
+    const health = await lab.control("targetHealth", name);
+    if (Object.values(health).filter(Boolean).length < count) throw new Error(JSON.stringify(health));
+    return health;
   });
 }

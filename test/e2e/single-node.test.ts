@@ -85,6 +85,41 @@ describeInLab("the single-node example", (context) => {
     ).toContain("uniqueness_error");
   });
 
+  test("a voting member of etcd that has no Node and is not wanted stops the retiring", async () => {
+    const [{ name }] = await lab.servers();
+    const retire = (nodes) =>
+      lab.onServer(
+        name,
+        `/usr/local/lib/hetzner-k3s/k3s-retire/k3s/retire.sh by-hand '{"cluster": "other", "timeout": 30}' {}`,
+        JSON.stringify({ nodes }),
+      );
+    // Without its finalizer, the Node goes and the member stays.
+    await stack.kubectl([
+      "patch",
+      "node",
+      name,
+      "--type",
+      "merge",
+      "--patch",
+      '{"metadata": {"finalizers": null}}',
+    ]);
+    await stack.kubectl(["delete", "node", name]);
+    await expect(retire({})).rejects.toThrow(`${name} is a voting member of etcd and has no Node`);
+    expect(JSON.parse(await retire({ [name]: true }))).toEqual({ wanted: [name] });
+  });
+
+  test("the founder does not found again when its datastore is gone", async () => {
+    const [{ name }] = await lab.servers();
+    await lab.onServer(name, "systemctl stop k3s; rm -r /var/lib/rancher/k3s/server/db");
+    await expect(lab.onServer(name, "systemctl start k3s")).rejects.toThrow("k3s.service");
+    expect(
+      await lab.onServer(
+        name,
+        "journalctl --sync; journalctl -u k3s -n 20; test ! -e /var/lib/rancher/k3s/server/db",
+      ),
+    ).toContain("will not found a new cluster");
+  });
+
   test("destroy needs no API, for the user's own resource either", async () => {
     await lab.power((await lab.servers())[0].name, "poweroff");
     await stack.run(["destroy", "--yes", "--skip-preview"]);

@@ -13,8 +13,11 @@ export const CLIENTS = { deployer: "192.0.2.100", stranger: "192.0.2.200" } as c
 export type Client = keyof typeof CLIENTS;
 
 export const RESOLVERS = ["192.0.2.53", "192.0.2.54", "192.0.2.55", "192.0.2.56"];
-/** The one name that the resolvers know. */
 export const KNOWN_NAME = "mirror.lab.test";
+/** The CCM has this name built in, so inside the lab it leads to the lab's own Robot. */
+export const ROBOT_NAME = "robot-ws.your-server.de";
+export const ROBOT_ENDPOINT = `http://${SERVICES}:8081`;
+export const ROBOT_LOGIN = { user: "#ws+lab", password: "a password & more of it, for Robot" };
 
 export const TOKEN = "LabToken".repeat(8);
 export const READ_ONLY_TOKEN = "ReadOnly".repeat(8);

@@ -28,7 +28,7 @@ export function request(url: string, options: https.RequestOptions, body?: unkno
       },
     );
     outgoing.on("timeout", () => outgoing.destroy(new Error(`${url} timed out`)));
-    outgoing.on("error", reject).end(body === undefined ? undefined : JSON.stringify(body));
+    outgoing.on("error", reject).end(typeof body === "object" ? JSON.stringify(body) : body);
   });
 }
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { type Client, CLOUD_ENDPOINT, TOKEN } from "./addresses";
+import { type Client, CLOUD_ENDPOINT, ROBOT_ENDPOINT, ROBOT_LOGIN, TOKEN } from "./addresses";
 import { CloudClient, type ServerAnswer } from "./cloud/client";
 import { requestJson } from "./http";
 import { prepareDownloads } from "./machine/downloads";
@@ -33,6 +33,9 @@ export class Lab {
       USER: "root",
       HCLOUD_ENDPOINT: CLOUD_ENDPOINT,
       HCLOUD_TOKEN: TOKEN,
+      ROBOT_ENDPOINT,
+      ROBOT_USER: ROBOT_LOGIN.user,
+      ROBOT_PASSWORD: ROBOT_LOGIN.password,
       PULUMI_BACKEND_URL: `file://${folder}`,
       PULUMI_CONFIG_PASSPHRASE: "lab",
       PULUMI_SKIP_UPDATE_CHECK: "true",
@@ -93,7 +96,11 @@ export class Lab {
     // The default agent gives up after 5 s of silence.
     const options = { method: "POST", socketPath: this.socketPath, agent: false };
     return (
-      await requestJson<{ result: Awaited<ReturnType<Controls[Name]>> }>(`http://lab/${name}`, options, args)
+      await requestJson<{ result: Awaited<ReturnType<Controls[Name]>> }>(
+        `http://lab/lab/${name}`,
+        options,
+        args,
+      )
     ).result;
   }
 
@@ -113,6 +120,17 @@ export class Lab {
       await this.control("exec", server, script, input),
       `On ${server}, \`${script}\``,
     ).trimEnd();
+  }
+
+  /** Calls Robot's web service, with a form as its body. */
+  robot<T>(method: string, path: string, form = ""): Promise<T> {
+    const headers = { "content-type": "application/x-www-form-urlencoded", "content-length": form.length };
+    const auth = `${ROBOT_LOGIN.user}:${ROBOT_LOGIN.password}`;
+    return requestJson(
+      `http://lab${path}`,
+      { method, headers, auth, socketPath: this.socketPath, agent: false },
+      form,
+    );
   }
 
   servers(): Promise<ServerAnswer[]> {

@@ -70,6 +70,11 @@ export class Stack {
     );
   }
 
+  /** Sets one value within the configuration as a secret, until the next `configure`. */
+  async setSecret(key: string, value: string): Promise<void> {
+    await this.run(["config", "set", "--secret", "--path", key], { input: value });
+  }
+
   async attempt(args: readonly string[], options: RunOptions = {}): Promise<Result> {
     // `npm run typecheck` has checked the programs, which would take Pulumi seconds at every run.
     const env = { PULUMI_NODEJS_TRANSPILE_ONLY: "true", ...options.env };

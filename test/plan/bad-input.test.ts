@@ -1,7 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
-import { POOL, problems, spec } from "./specs";
+import { POOL, problems, ROBOT, spec } from "./specs";
 
 const worker = (changes) => ({ workers: { eu: { ...POOL, ...changes } } });
+const robot = (changes) => ({ robot: { servers: { metal: { ...ROBOT, ...changes } } } });
+const install = (changes) => robot({ install: { ...ROBOT.install, ...changes } });
+const vSwitch = (changes) => ({ network: { mode: "private", vSwitch: { vlan: 4000, ...changes } } });
 
 test.each([
   [{ wokers: {} }, 'wokers: unknown key. Did you mean "workers"?'],
@@ -65,8 +68,91 @@ test.each([
     },
     "Raise the generation",
   ],
-  [{ network: { mode: "private" } }, 'network.mode: "private" is not supported yet'],
-  [{ robot: { servers: {} } }, "robot: this is not supported yet"],
+  [{ network: { addressOwner: "hcloud" } }, 'network.addressOwner: "hcloud" is not supported yet'],
+  [{ network: { ipFamilies: ["ipv4", "ipv6"] } }, 'network.ipFamilies[1]: "ipv6" is not supported yet'],
+  [
+    { network: { mode: "private" }, ...worker({ location: "ash" }) },
+    'workers.eu.location: "ash" is in us-east, and a private network stays in one zone (eu-central)',
+  ],
+  [
+    { network: { mode: "private" }, ...worker({ count: 99 }), loadBalancers: { web: { location: "fsn1" } } },
+    "the network would have 101 servers and load balancers",
+  ],
+  [{ network: { mode: "private", nodeCidrs: "100.64.0.0/16" } }, "a Hetzner Network cannot have"],
+  [
+    { network: { mode: "private" }, ...robot({}) },
+    "network.vSwitch: a Robot server reaches a private network only through a vSwitch",
+  ],
+  [{ network: { vSwitch: { vlan: 4000 } } }, "network.vSwitch: a mesh has no use for this"],
+  [
+    vSwitch({ vlan: 3999 }),
+    "network.vSwitch.vlan: 3999 is not valid here. Give a whole number from 4000 to 4091",
+  ],
+  [vSwitch({ vlan: 4092 }), "network.vSwitch.vlan: 4092 is not valid here"],
+  [vSwitch({ cidr: "10.1.0.0/24" }), '"10.1.0.0/24" is not a part of network.nodeCidrs'],
+  [vSwitch({ coupled: true }), "Give network.id, network.vSwitch.id and network.vSwitch.cidr too"],
+  [
+    { ...vSwitch({}), ...robot({ privateIp: "10.0.64.1" }) },
+    "10.0.64.1 is no host's address in 10.0.64.0/18",
+  ],
+  [
+    {
+      ...vSwitch({}),
+      ...robot({}),
+      ccm: { values: { env: { HCLOUD_NETWORK_ROUTES_ENABLED: { value: "true" } } } },
+    },
+    'HCLOUD_NETWORK_ROUTES_ENABLED.value: "true" contradicts the planned "false"',
+  ],
+  [
+    { robot: { servers: { a: ROBOT, b: ROBOT } } },
+    "robot.servers.b.serverNumber: robot.servers.a has 321 too",
+  ],
+  [
+    {
+      robot: { servers: { a: { ...ROBOT, nodeName: "x" }, b: { ...ROBOT, serverNumber: 2, nodeName: "x" } } },
+    },
+    "Give the Robot server another nodeName",
+  ],
+  [robot({ install: {} }), "robot.servers.metal.install.wipeDisksOf: this is required"],
+  [robot({ install: { wipeDisksOf: true } }), "wipeDisksOf: true is not valid here"],
+  [
+    robot({ install: undefined }),
+    "robot.servers.metal.ssh.hostKey: this is required to adopt a running server",
+  ],
+  [robot({ ssh: { hostKey: "key" } }), "an installed system has root on port 22, and a new host key"],
+  [install({ raidLevel: 5, drives: ["sda", "sdb"] }), "RAID 5 needs 3 drives"],
+  [install({ raidLevel: 0, partitions: { mount: "/", size: "all" } }), "a server cannot boot from RAID 0"],
+  [
+    install({ partitions: ["swap", "/var", "/"].map((mount) => ({ mount, size: "8G" })) }),
+    "/ would not be a primary partition",
+  ],
+  [install({ partitions: { mount: "/", size: "1G" } }), "/ is too small. Give it at least 1500M"],
+  [install({ raidLevel: "none" }), "without RAID, the system goes onto one drive"],
+  [install({ drives: "sda\nIMAGE x" }), "Give a drive"],
+  [install({ partitions: [{ mount: "/var", size: "all" }] }), 'Give "/", and each other one once'],
+  [{ loadBalancers: { web: { location: "sin" } } }, "ap-southeast has no node"],
+  [
+    { loadBalancers: { web: { location: "fsn1" } }, ccm: { manageLoadBalancers: false } },
+    "only the CCM gives a load balancer its targets",
+  ],
+  [
+    { api: { loadBalancer: { location: "fsn1" } } },
+    "api.loadBalancer: access.api limits who may reach the API, and a load balancer has no firewall",
+  ],
+  [{ api: { loadBalancer: { location: "ash" } }, access: {} }, "it cannot reach every control plane"],
+  [
+    { k3s: { cni: "cilium", cilium: { encryption: true } } },
+    "the mesh encrypts all traffic between nodes already",
+  ],
+  [
+    { k3s: { cni: "cilium", cilium: { values: { MTU: 1500 } } } },
+    'k3s.cilium.values.MTU: "1500" contradicts the planned "1420"',
+  ],
+  [{ k3s: { cilium: {} } }, 'k3s.cilium: k3s.cni is "flannel"'],
+  [{ k3s: { files: { "etc/motd": "" } } }, "is not the absolute path of a file"],
+  [{ k3s: { files: { "/etc/x/../rancher/k3s/config.yaml": "" } } }, "is not the absolute path of a file"],
+  [{ k3s: { files: { "/etc/rancher/k3s/config.yaml.d/a.yaml": "" } } }, "Use k3s.config"],
+  [{ k3s: { files: { "/etc/motd": { content: "", mode: 420 } } } }, "Give a mode in quotes"],
   [
     { access: { ssh: ["192.0.2.7/24"] } },
     'access.ssh[0]: "192.0.2.7/24" could mean one address or its whole network',

@@ -133,9 +133,22 @@ describe("warnings", () => {
     ],
     [{ k3s: { version: "v1.32.4+k3s1" } }, "and this is 1.32"],
     [{ ccm: { values: { args: { v: null } } } }, "ccm.values.args.v: Pulumi's Helm release drops a null"],
+    [{ access: { ssh: ["192.0.2.1"], api: ["192.0.2.1"] } }, "loadBalancers: node ports are closed"],
+    [
+      { loadBalancers: { web: { location: "fsn1" } }, workers: { eu: { ...POOL, count: 25 } } },
+      "would leave out some of the 26 nodes",
+    ],
+    [{ network: { mode: "private" } }, "traffic on a private network is not encrypted"],
+    [
+      { k3s: { controlPlaneConfig: { "etcd-s3-session-token": "a", "etcd-s3-secret-key": "b" } } },
+      "etcd-s3-session-token: k3s shows this value",
+    ],
     [{ ccm: { version: "1.40.0" } }, "ccm.version: this package does not know"],
-    [{ access: { api: ["192.0.2.1"] } }, "access.ssh: SSH is open to the whole internet"],
-    [{ access: { ssh: ["192.0.2.1"], api: [] } }, "access.api: the Kubernetes API is closed to everyone"],
+    [{ access: { api: ["192.0.2.1"], nodePorts: [] } }, "access.ssh: SSH is open to the whole internet"],
+    [
+      { access: { ssh: ["192.0.2.1"], api: [], nodePorts: [] } },
+      "access.api: the Kubernetes API is closed to everyone",
+    ],
     [
       { k3s: { mirror: "http://mirror.example" } },
       "k3s.mirror: k3s and its checksum both come over plain HTTP",
@@ -171,7 +184,7 @@ test("a spec as people type it gives the clean plan", () => {
     network: null,
     robot: {},
     ccm: { enabled: "yes" },
-    access: { ssh: "192.0.2.1", api: "192.0.2.1/32" },
+    access: { ssh: "192.0.2.1", api: "192.0.2.1/32", nodePorts: [] },
   };
   expect(report(spec(typed))).toEqual(report(spec({ workers: { eu: clean } })));
 });

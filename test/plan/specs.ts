@@ -3,6 +3,7 @@ import { formatProblem, SpecError } from "../../components/plan/problems";
 import { reportPlan } from "../../components/plan/report";
 
 export const POOL = { serverType: "cx23", location: "fsn1" };
+export const ROBOT = { serverNumber: 321, install: { wipeDisksOf: "198.51.100.1" } };
 
 /** One control plane and one worker, without warnings, with `changes` on top. */
 export function spec({ k3s, ...changes } = {}) {
@@ -11,7 +12,7 @@ export function spec({ k3s, ...changes } = {}) {
     k3s: { version: "v1.36.5+k3s1", ...k3s },
     controlPlanes: { main: POOL },
     workers: { eu: POOL },
-    access: { ssh: ["192.0.2.1"], api: ["192.0.2.1"] },
+    access: { ssh: ["192.0.2.1"], api: ["192.0.2.1"], nodePorts: [] },
     ...changes,
   };
 }

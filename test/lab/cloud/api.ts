@@ -2,10 +2,10 @@
 import type http from "node:http";
 import { READ_ONLY_TOKEN, TOKEN } from "../addresses";
 import { listener } from "../http";
-import { apiError, invalid, read } from "./errors";
-import { checkUnique, find, type Named, type Project } from "./project";
+import { apiError, read } from "./errors";
+import { checkUnique, find, type Named, selects } from "./project";
 import * as requests from "./requests";
-import { type Collection, collections, type StartAction } from "./routes";
+import { type Cloud, type Collection, collections, type StartAction } from "./routes";
 
 const REQUESTS_PER_HOUR = 3600;
 
@@ -35,16 +35,10 @@ function authorise({ headers, method }: http.IncomingMessage): void {
 
 function matches(item: Named, query: URLSearchParams): boolean {
   const fields = new Map<string, unknown>(Object.entries(item));
-  const terms = query.get("label_selector")?.split(",") ?? [];
   return (
     ["name", "architecture", "fingerprint"].every(
       (key) => !query.has(key) || fields.get(key) === query.get(key),
-    ) &&
-    terms.every((term) => {
-      const [, key, value] = /^([\w./-]+)(?:==?([\w.-]*))?$/.exec(term) ?? [];
-      if (key === undefined) throw invalid(`the lab does not know the label selector ${term}`);
-      return value === undefined ? item.labels?.[key] !== undefined : item.labels?.[key] === value;
-    })
+    ) && selects(query.get("label_selector"), item)
   );
 }
 
@@ -112,7 +106,7 @@ function route(
   return { [singular]: describe(item) };
 }
 
-export function cloudApi(project: Project, calls: string[]): http.RequestListener {
+export function cloudApi(cloud: Cloud, calls: string[]): http.RequestListener {
   const actions = new Set<Named>();
   const start: StartAction = (command, work) => {
     const action = {
@@ -132,7 +126,7 @@ export function cloudApi(project: Project, calls: string[]): http.RequestListene
     );
     return action;
   };
-  const all = collections(project, start);
+  const all = collections(cloud, start);
   const limit = rateLimiter();
 
   return listener((request, text, response) => {

@@ -16,7 +16,7 @@ export interface ServerAnswer {
   server_type: { name: string };
   location: { name: string; network_zone: string };
   public_net: { ipv4: { ip: string }; ipv6: { ip: string }; firewalls: { id: number }[] };
-  private_net: { network: number; ip: string }[];
+  private_net: { network: number; ip: string; mac_address: string }[];
   placement_group: { id: number } | null;
 }
 
@@ -62,4 +62,24 @@ export class CloudClient {
     }
     return items;
   }
+}
+
+export interface TargetAnswer {
+  type: string;
+  server?: { id: number };
+  ip?: { ip: string };
+  label_selector?: { selector: string };
+  use_private_ip?: boolean;
+}
+
+export interface LoadBalancerAnswer {
+  id: number;
+  name: string;
+  labels: Record<string, string>;
+  location: { network_zone: string };
+  protection: { delete: boolean };
+  public_net: { ipv4: { ip: string }; ipv6: { ip: string } };
+  private_net: { network: number; ip: string }[];
+  services: { listen_port: number; destination_port: number }[];
+  targets: TargetAnswer[];
 }

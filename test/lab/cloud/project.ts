@@ -20,6 +20,7 @@ export interface Server extends Named {
   firewalls: number[];
   placementGroup?: number;
   userData: string;
+  privateNet?: { network: number; ip: string; mac_address: string };
   host: Host;
 }
 
@@ -28,6 +29,14 @@ export function find<T extends Named>(items: Iterable<T>, reference: unknown, wh
   const item = [...items].find(({ id, name }) => String(id) === String(reference) || name === reference);
   if (item === undefined) throw apiError(404, "not_found", `${what} ${String(reference)} not found`);
   return item;
+}
+
+export function selects(selector: string | null, { labels }: Named): boolean {
+  return (selector?.split(",") ?? []).every((term) => {
+    const [, key, value] = /^([\w./-]+)(?:==?([\w.-]*))?$/.exec(term) ?? [];
+    if (key === undefined) throw invalid(`the lab does not know the label selector ${term}`);
+    return value === undefined ? labels?.[key] !== undefined : labels?.[key] === value;
+  });
 }
 
 export function checkUnique(items: Iterable<Named>, name: string): void {
@@ -53,7 +62,7 @@ export class Project {
     return find(this.servers, name, "server");
   }
 
-  private add<T extends Named>(
+  add<T extends Named>(
     items: Set<T>,
     fields: NoInfer<Omit<T, "id">> & { name: string },
     limit = Infinity,
@@ -129,7 +138,9 @@ export class Project {
     });
     const start = async (): Promise<void> => {
       await this.applyFirewalls();
-      await host.install({ hostname: name, publicKeys, userData });
+      const metadata = { "instance-id": attachment.name, "local-hostname": name, "public-keys": publicKeys };
+      host.write("var/lib/cloud/seed/nocloud/meta-data", JSON.stringify(metadata));
+      host.write("var/lib/cloud/seed/nocloud/user-data", userData);
       await host.powerOn();
     };
     return { server, started: start() };

@@ -58,3 +58,36 @@ export const server = z.strictObject({
   automount: z.literal(false).optional(),
   public_net: z.strictObject({ enable_ipv4: z.literal(true), enable_ipv6: z.literal(true) }).optional(),
 });
+
+export const network = z.strictObject({ ...named, ip_range: z.cidrv4() });
+export const subnet = z.strictObject({
+  type: z.enum(["cloud", "vswitch"]),
+  ip_range: z.cidrv4(),
+  network_zone: z.string(),
+  vswitch_id: z.number().optional(),
+});
+export const attachment = z.strictObject({
+  network: z.number(),
+  ip: z.ipv4().optional(),
+  ip_range: z.cidrv4().optional(),
+});
+
+export const loadBalancer = z.looseObject({
+  ...named,
+  load_balancer_type: reference,
+  location: reference.optional(),
+  network_zone: z.string().optional(),
+});
+export const service = z.looseObject({
+  protocol: z.literal("tcp").default("tcp"),
+  listen_port: z.int(),
+  destination_port: z.int(),
+  proxyprotocol: z.boolean().default(false),
+});
+export const target = z.strictObject({
+  type: z.enum(["server", "label_selector", "ip"]),
+  server: z.strictObject({ id: z.number() }).optional(),
+  label_selector: z.strictObject({ selector: z.string() }).optional(),
+  ip: z.strictObject({ ip: z.ipv4() }).optional(),
+  use_private_ip: z.boolean().default(false),
+});

@@ -1,8 +1,16 @@
 /** The Cloud API's collections, in the shapes that it gives them. */
 import { IMAGES, LOCATIONS, serverTypes } from "./catalogue";
 import { apiError, read } from "./errors";
+import type { LoadBalancers } from "./load-balancers";
+import type { Networks } from "./networks";
 import type { Named, Project, Server } from "./project";
 import * as requests from "./requests";
+
+export interface Cloud {
+  project: Project;
+  networks: Networks;
+  balancers: LoadBalancers;
+}
 
 /** Starts an action that runs until `work` ends, and returns its description. */
 export type StartAction = (command: string, work: Promise<unknown>) => object;
@@ -26,6 +34,7 @@ function describeServer({
   attachment,
   firewalls,
   placementGroup,
+  privateNet,
   host,
 }: Server): object {
   return {
@@ -42,13 +51,13 @@ function describeServer({
       floating_ips: [],
       firewalls: firewalls.map((firewall) => ({ id: firewall, status: "applied" })),
     },
-    private_net: [],
+    private_net: privateNet ? [{ ...privateNet, alias_ips: [] }] : [],
     placement_group: placementGroup ? { id: placementGroup } : null,
     protection: { delete: false, rebuild: false },
   };
 }
 
-function servers(project: Project, start: StartAction): Collection<Server> {
+function servers(project: Project, networks: Networks, start: StartAction): Collection<Server> {
   return {
     items: () => project.servers,
     describe: describeServer,
@@ -62,8 +71,10 @@ function servers(project: Project, start: StartAction): Collection<Server> {
         server.host.remove().then(() => project.servers.delete(server)),
       ),
     }),
-    act({ host }, action): object | undefined {
+    act(server, action, body): object | undefined {
+      const { host } = server;
       const work = new Map([
+        ["attach_to_network", (): Promise<void> => networks.attachServer(server, body)],
         ["poweroff", (): Promise<void> => host.powerOff()],
         ["poweron", (): Promise<void> => host.powerOn()],
         ["reset", (): Promise<void> => host.powerOff().then(() => host.powerOn())],
@@ -95,7 +106,10 @@ function firewalls(project: Project, start: StartAction): Collection<Named & { r
 }
 
 /** By the plural in the path. */
-export function collections(project: Project, start: StartAction): Map<string, Collection> {
+export function collections(
+  { project, networks, balancers }: Cloud,
+  start: StartAction,
+): Map<string, Collection> {
   const from = (items: Set<Named>): Collection => ({
     items: () => items,
     remove: (item) => void items.delete(item),
@@ -104,7 +118,9 @@ export function collections(project: Project, start: StartAction): Map<string, C
     ["locations", { items: () => LOCATIONS }],
     ["images", { items: () => IMAGES }],
     ["server_types", { items: () => serverTypes(project.retiredTypes) }],
-    ["servers", servers(project, start)],
+    ["servers", servers(project, networks, start)],
+    ["networks", networks.collection(start)],
+    ["load_balancers", balancers.collection(start)],
     ["firewalls", firewalls(project, start)],
     ["ssh_keys", { ...from(project.sshKeys), create: (body) => [project.createSshKey(body)] }],
     [

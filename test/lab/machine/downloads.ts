@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import path from "node:path";
-import { CHART_REPOSITORY } from "../addresses";
+import { CHART_REPOSITORY, ROBOT_NAME } from "../addresses";
 import { run } from "../run";
 import type { Installed } from "./install";
 import { kindOf, type Parts } from "./programs";
@@ -108,8 +108,27 @@ export async function prepareDownloads(folder: string, { tools, image }: Install
   const ccm = path.join(folder, "images/ccm");
   const real = findOnPath("hcloud-cloud-controller-manager");
   await addProgram(ccm, real ?? process.execPath, "main");
+  const [cert = "", key = ""] = ["robot.crt", "robot.key"].map((name) => path.join(folder, name));
+  const subject = ["-subj", `/CN=${ROBOT_NAME}`, "-addext", `subjectAltName=DNS:${ROBOT_NAME}`];
+  await run([
+    "openssl",
+    "req",
+    "-x509",
+    "-newkey",
+    "ec",
+    "-pkeyopt",
+    "ec_paramgen_curve:P-256",
+    "-nodes",
+    ...subject,
+    "-out",
+    cert,
+    "-keyout",
+    key,
+  ]);
+  copyFileSync(cert, path.join(ccm, "robot.crt"));
   copyFileSync(path.join(folder, "js/ccm.js"), path.join(ccm, "ccm.js"));
   await addImage(web, "hetznercloud/hcloud-cloud-controller-manager:v1.35.0", ccm, {
+    Env: ["PATH=/bin", "SSL_CERT_FILE=/robot.crt", "NODE_EXTRA_CA_CERTS=/robot.crt"],
     Entrypoint: real ? ["main"] : ["main", "/ccm.js"],
   });
   rmSync(path.join(folder, "images"), { recursive: true });

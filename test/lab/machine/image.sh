@@ -44,6 +44,19 @@ for unit in apparmor.service containerd.service networking.service console-getty
   ln -sf /dev/null "etc/systemd/system/$unit"
 done
 
+# /proc/sys is the machine's own. A host gets private copies of what the kubelet sets, with the kernel's defaults.
+cat >etc/systemd/system/lab-kernel.service <<'END'
+[Unit]
+DefaultDependencies=no
+Before=systemd-sysctl.service sysinit.target
+[Service]
+Type=oneshot
+ExecStart=sh -ec 'for name in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oops; do \
+  copy=$$(mktemp -p /run); echo 0 >$$copy; /bin/mount --bind $$copy /proc/sys/$$name; done'
+END
+mkdir -p etc/systemd/system/sysinit.target.wants
+ln -s ../lab-kernel.service etc/systemd/system/sysinit.target.wants/
+
 cat >etc/cloud/cloud.cfg.d/90-lab.cfg <<'END'
 datasource_list: [NoCloud]
 network: { config: disabled }

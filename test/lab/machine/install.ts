@@ -16,6 +16,7 @@ const DEBIAN_PACKAGES = {
   pgrep: "procps",
   hcloud: "hcloud-cli",
   ssh: "openssh-client",
+  openssl: "openssl",
 };
 
 export const KUBERNETES_VERSION = "1.34.3";

@@ -1,5 +1,5 @@
 /** Puts each program on the lab's PATH: the real one where it is installed, and otherwise its stand-in. */
-import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 import { KUBERNETES_VERSION } from "./install";
@@ -49,6 +49,10 @@ export async function preparePrograms(folder: string, tools: string): Promise<Pa
   const pulumi = findOnPath("pulumi");
   symlinkSync(pulumi ?? path.join(tools, "bin/pulumi"), path.join(bin, "pulumi"));
   for (const tool of ["kubectl", "helm"]) symlinkSync(path.join(tools, "bin", tool), path.join(bin, tool));
+  // The SDK's own launcher of dynamic providers.
+  const launcher = "pulumi-resource-pulumi-nodejs";
+  copyFileSync(path.join(LAB, "../../node_modules/@pulumi/pulumi", launcher), path.join(bin, launcher));
+  chmodSync(path.join(bin, launcher), 0o755);
   symlinkSync(process.execPath, path.join(bin, "node"));
 
   const plugins = Object.entries(PLUGINS).map(([program, [part, file]]): Parts[number] => {
@@ -65,6 +69,6 @@ export async function preparePrograms(folder: string, tools: string): Promise<Pa
     ["Pulumi CLI", kindOf(pulumi ?? "3.125.0")],
     ...plugins,
     ["k3s, with flannel", "stand-in"],
-    ["Hetzner's Cloud API", "stand-in"],
+    ["Hetzner's Cloud API, Robot and installimage", "stand-in"],
   ];
 }

@@ -1,12 +1,18 @@
 /** The process that is the lab: it runs in namespaces of its own, and ends when its input does. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import http from "node:http";
+import https from "node:https";
 import path from "node:path";
-import { type Client, CLIENTS, CLOUD_ENDPOINT, SERVICES } from "../addresses";
+import { type Client, CLIENTS, CLOUD_ENDPOINT, ROBOT_ENDPOINT, SERVICES } from "../addresses";
 import { cloudApi } from "../cloud/api";
+import { LoadBalancers } from "../cloud/load-balancers";
+import { Networks } from "../cloud/networks";
 import { Project } from "../cloud/project";
 import { listener } from "../http";
+import { Account } from "../robot/account";
+import { type Fault, RobotService } from "../robot/service";
 import { type Result, run } from "../run";
 import { Host, type LabPaths } from "./host";
 import { Network } from "./network";
@@ -14,6 +20,7 @@ import { serveDownloads, serveNames } from "./services";
 
 /** What tests can do besides calling the Cloud API. */
 export interface Controls {
+  /** `server` is a Cloud server's name, or a Robot server's number. */
   exec(server: string, script: string, input?: string): Promise<Result>;
   /** The folder with all that was written to a server's disk. */
   diskOf(server: string): string;
@@ -23,6 +30,16 @@ export interface Controls {
   retireServerType(name: string): void;
   /** The method and path of each Cloud API request so far. */
   apiCalls(): string[];
+  /** Whether a load balancer reaches each of its targets, by address. */
+  targetHealth(loadBalancer: string): Promise<Record<string, boolean>>;
+  /** A running server whose root accepts the key. Returns its address and host key. */
+  addRobotServer(number: number, publicKey: string): Promise<{ address: string; hostKey: string }>;
+  /** Off; or on again, after a power cut. */
+  robotPower(number: number, on: boolean): Promise<void>;
+  /** The folder in which installimage's stand-in counts its wipes, and looks for `hold` and `broken`. */
+  robotDisk(number: number): string;
+  robotCalls(): string[];
+  failRobot(fault: Fault): void;
 }
 
 /** Records the headers of all that servers send to each other's public addresses, or to addresses that are not public. */
@@ -64,12 +81,22 @@ async function main(paths: LabPaths): Promise<void> {
 
   const project = new Project(network, (attachment) => new Host(paths, network, attachment));
   const calls: string[] = [];
-  const api = cloudApi(project, calls);
+  const account = new Account(paths, network);
+  const networks = new Networks(project, network, account);
+  const balancers = new LoadBalancers(project, networks, account);
+  const api = cloudApi({ project, networks, balancers }, calls);
+  const robot = new RobotService(account);
+  http.createServer(robot.listener).listen(Number(new URL(ROBOT_ENDPOINT).port), SERVICES);
+  const [cert, key] = ["robot.crt", "robot.key"].map((name) => readFileSync(path.join(paths.folder, name)));
+  https.createServer({ cert, key }, robot.listener).listen(443, SERVICES);
+  /** A Cloud server by its name, or a Robot server by its number. */
+  const hostOf = (server: string): Host =>
+    /^\d+$/.test(server) ? account.machine(Number(server)).host : project.serverNamed(server).host;
   http.createServer(api).listen(Number(new URL(CLOUD_ENDPOINT).port), SERVICES);
 
   const controls: Controls = {
-    exec: (server, script, input) => project.serverNamed(server).host.exec(script, input),
-    diskOf: (server) => project.serverNamed(server).host.changes,
+    exec: (server, script, input) => hostOf(server).exec(script, input),
+    diskOf: (server) => hostOf(server).changes,
     userDataOf: (server) => project.serverNamed(server).userData,
     async moveClient(name, ipv4) {
       await network.detach(name);
@@ -77,14 +104,23 @@ async function main(paths: LabPaths): Promise<void> {
     },
     retireServerType: (name) => void project.retiredTypes.add(name),
     apiCalls: () => calls,
+    targetHealth: (name) => balancers.health(name),
+    addRobotServer: (number, publicKey) => account.deliver(number, publicKey),
+    robotPower: (number, on) => (on ? account.machine(number).reset() : account.machine(number).powerOff()),
+    robotDisk: (number) => account.machine(number).system.folder,
+    robotCalls: () => robot.calls,
+    failRobot: (fault) => void robot.faults.push(fault),
   };
   const control = listener(async (request, body) => {
-    const name = request.url?.slice(1) as keyof Controls;
+    const name = request.url?.slice("/lab/".length) as keyof Controls;
     const method = controls[name].bind(controls) as (...args: unknown[]) => unknown;
     return { result: await method(...(JSON.parse(body) as unknown[])) };
   });
   const socket = http.createServer((request, response) =>
-    (request.url?.startsWith("/v1/") ? api : control)(request, response),
+    (request.url?.startsWith("/v1/") ? api : request.url?.startsWith("/lab/") ? control : robot.listener)(
+      request,
+      response,
+    ),
   );
   await once(socket.listen(path.join(paths.folder, "control.sock")), "listening");
   console.log("ready");

@@ -15,23 +15,23 @@ export interface LabPaths {
   image: string;
 }
 
-export interface Seed {
-  hostname: string;
-  publicKeys: string[];
-  userData: string;
-}
-
 /** A booted Debian on a disk of its own. A power cut loses its interfaces, routes and rules, and keeps the disk. */
 export class Host {
-  private readonly folder: string;
+  /** Makes further interfaces, after each boot. */
+  plugIn: () => Promise<void> = () => Promise.resolve();
+  readonly folder: string;
   private container?: ChildProcess;
 
   constructor(
     private readonly paths: LabPaths,
     private readonly network: Network,
-    private readonly attachment: Attachment,
+    readonly attachment: Attachment,
+    disk: string = attachment.name,
   ) {
-    this.folder = path.join(paths.folder, "hosts", attachment.name);
+    this.folder = path.join(paths.folder, "hosts", disk);
+    // More than the kubelet keeps, and led by ones that no pod of an IPv4 cluster can reach.
+    const resolvers = ["2001:db8:53::1", "2001:db8:53::2", ...RESOLVERS];
+    this.write("etc/resolv.conf", resolvers.map((address) => `nameserver ${address}\n`).join(""));
   }
 
   get running(): boolean {
@@ -43,11 +43,20 @@ export class Host {
     return path.join(this.folder, "changes");
   }
 
-  async install({ hostname, publicKeys, userData }: Seed): Promise<void> {
-    const [root = "", work = ""] = ["root", "work", "changes"].map((name) => {
-      mkdirSync(path.join(this.folder, name), { recursive: true });
-      return path.join(this.folder, name);
-    });
+  /** Puts a file on the disk, while the host is off. */
+  write(name: string, content: string, mode = 0o644): void {
+    const file = path.join(this.changes, name);
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, content, { mode });
+  }
+
+  /** `options` are for systemd-nspawn. */
+  async powerOn(options: readonly string[] = []): Promise<void> {
+    if (this.container) return;
+    const { name } = this.attachment;
+    const [root = "", work = ""] = ["root", "work"].map((part) => path.join(this.folder, part));
+    rmSync(work, { recursive: true, force: true });
+    for (const part of [root, work]) mkdirSync(part, { recursive: true });
     await run([
       "mount",
       "-t",
@@ -57,38 +66,17 @@ export class Host {
       `lowerdir=${this.paths.image},upperdir=${this.changes},workdir=${work},volatile`,
       root,
     ]);
-    const seed = path.join(root, "var/lib/cloud/seed/nocloud");
-    mkdirSync(seed, { recursive: true });
-    writeFileSync(
-      path.join(seed, "meta-data"),
-      JSON.stringify({
-        "instance-id": this.attachment.name,
-        "local-hostname": hostname,
-        "public-keys": publicKeys,
-      }),
-    );
-    writeFileSync(path.join(seed, "user-data"), userData);
-    // More than the kubelet keeps, and led by ones that no pod of an IPv4 cluster can reach.
-    const resolvers = ["2001:db8:53::1", "2001:db8:53::2", ...RESOLVERS];
-    writeFileSync(
-      path.join(root, "etc/resolv.conf"),
-      resolvers.map((address) => `nameserver ${address}\n`).join(""),
-    );
-  }
-
-  async powerOn(): Promise<void> {
-    if (this.container) return;
-    const { name } = this.attachment;
     await this.network.attach(this.attachment);
     await this.network.addStrayInterface(name);
     const log = openSync(path.join(this.folder, "console.log"), "a");
     const { folder, source, tools } = this.paths;
     this.container = spawn(
       "bash",
-      [path.join(source, "world/boot.sh"), folder, this.folder, name, tools, process.execPath],
+      [path.join(source, "world/boot.sh"), folder, this.folder, name, tools, process.execPath, ...options],
       { stdio: ["ignore", log, log] },
     );
     await eventually(`${name} to boot`, () => this.init(), 30);
+    await this.plugIn();
   }
 
   async powerOff(): Promise<void> {
@@ -98,11 +86,11 @@ export class Host {
     await ended;
     this.container = undefined;
     await this.network.detach(this.attachment.name);
+    await run(["umount", "--lazy", path.join(this.folder, "root")]);
   }
 
   async remove(): Promise<void> {
     await this.powerOff();
-    await run(["umount", "--lazy", path.join(this.folder, "root")]);
     rmSync(this.folder, { recursive: true, force: true });
   }
 

@@ -7,6 +7,8 @@ import { run } from "../run";
 /** As on Hetzner, every machine has one public address and this gateway, and no neighbours. */
 const GATEWAY = "172.31.1.1";
 const MTU = 1500;
+/** What the names of private links start with. Nothing passes between them and the rest, and a packet that is too large is dropped silently. */
+export const PRIVATE = "priv";
 
 export interface InboundRule {
   protocol: string;
@@ -21,7 +23,7 @@ export interface Attachment {
   ipv6?: string;
 }
 
-function ip(commands: string[], namespace?: string): Promise<string> {
+export function ip(commands: string[], namespace?: string): Promise<string> {
   const enter = namespace === undefined ? [] : ["nsenter", `--net=${namespace}`];
   return run([...enter, "ip", "-batch", "-"], { input: commands.join("\n") });
 }
@@ -43,6 +45,7 @@ export class Network {
     ]);
     writeFileSync("/proc/sys/net/ipv4/ip_forward", "1");
     writeFileSync("/proc/sys/net/ipv6/conf/all/forwarding", "1");
+    await this.setFirewalls(new Map());
   }
 
   async attach({ name, ipv4, ipv6 }: Attachment): Promise<void> {
@@ -99,12 +102,27 @@ export class Network {
       ),
       `oifname "${name}" drop`,
     ]);
-    const chain = [
-      "type filter hook forward priority 0;",
-      "ct state established,related accept",
-      ...lines,
-    ].join("\n");
-    const input = `table inet cloud\ndelete table inet cloud\ntable inet cloud {\nchain forward {\n${chain}\n}\n}\n`;
+    // After routing, so that it also covers the load balancers, which send from this namespace.
+    const input = `table inet cloud
+delete table inet cloud
+table inet cloud {
+  chain firewalls {
+    type filter hook postrouting priority 0;
+    ct state established,related accept
+    icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert } accept
+    ${lines.join("\n")}
+  }
+  chain private {
+    type filter hook forward priority 0;
+    iifname "${PRIVATE}*" oifname != "${PRIVATE}*" drop
+    iifname != "${PRIVATE}*" oifname "${PRIVATE}*" drop
+  }
+  chain oversize {
+    type filter hook output priority 0;
+    oifname "${PRIVATE}*" icmp type destination-unreachable icmp code frag-needed drop
+  }
+}
+`;
     const apply = (): Promise<string> => run(["nft", "--file", "-"], { input });
     await (this.pending = this.pending.then(apply, apply));
   }

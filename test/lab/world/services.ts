@@ -3,7 +3,7 @@ import dgram from "node:dgram";
 import { createReadStream, statSync } from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { KNOWN_NAME, RESOLVERS, SERVICES } from "../addresses";
+import { KNOWN_NAME, RESOLVERS, ROBOT_NAME, SERVICES } from "../addresses";
 
 export function serveDownloads(root: string): void {
   const server = http.createServer((request, response) => {
@@ -23,14 +23,13 @@ export function serveDownloads(root: string): void {
   server.listen(80, SERVICES);
 }
 
-/** Answers one question about one name (RFC 1035), and "no such name" for any other. */
+/** Answers one question (RFC 1035): the lab's services for its two names, and "no such name" for any other. */
 function answer(query: Buffer): Buffer {
   const HEADER = 12;
   const nameEnd = query.indexOf(0, HEADER);
-  const labels = Buffer.concat(
-    KNOWN_NAME.split(".").map((label) => Buffer.from([label.length, ...Buffer.from(label)])),
-  );
-  const known = query.subarray(HEADER, nameEnd).equals(labels);
+  const encode = (name: string): Buffer =>
+    Buffer.concat(name.split(".").map((label) => Buffer.from([label.length, ...Buffer.from(label)])));
+  const known = [KNOWN_NAME, ROBOT_NAME].some((name) => query.subarray(HEADER, nameEnd).equals(encode(name)));
   const found = known && query.readUInt16BE(nameEnd + 1) === 1;
   const header = [...query.subarray(0, 2), 0x81, known ? 0x80 : 0x83, 0, 1, 0, found ? 1 : 0, 0, 0, 0, 0];
   const record = [0xc0, HEADER, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4, ...SERVICES.split(".").map(Number)];

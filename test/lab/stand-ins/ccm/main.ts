@@ -1,12 +1,18 @@
 /** Stands in for Hetzner's CCM. It runs as the chart's pod, with the chart's arguments, environment and rights. */
 import { readFileSync } from "node:fs";
+import { ROBOT_NAME } from "../../addresses";
 import { CloudClient, type ServerAnswer } from "../../cloud/client";
+import { requestJson } from "../../http";
 import { holds, isUninitialized, keepReconciling, Kube } from "../kube";
-import { decide, readSettings } from "./rules";
+import { decide, type Hetzner, readSettings, type RobotServer } from "./rules";
+import { serviceController } from "./services";
 
 async function main({ env, argv }: NodeJS.Process): Promise<void> {
   process.on("SIGTERM", () => process.exit(0));
-  if (env.HCLOUD_TOKEN_FILE) env.HCLOUD_TOKEN ??= readFileSync(env.HCLOUD_TOKEN_FILE, "utf8").trim();
+  for (const name of ["HCLOUD_TOKEN", "ROBOT_USER", "ROBOT_PASSWORD"]) {
+    const file = env[`${name}_FILE`];
+    if (file) env[name] ??= readFileSync(file, "utf8").trim();
+  }
   const settings = readSettings(argv.slice(2), env);
   const cloud = new CloudClient(
     env.HCLOUD_ENDPOINT ?? "https://api.hetzner.cloud/v1",
@@ -23,12 +29,24 @@ async function main({ env, argv }: NodeJS.Process): Promise<void> {
   await kube.nodes();
   console.log("Hetzner Cloud k8s cloud controller (stand-in) started");
 
+  const login = { auth: `${env.ROBOT_USER}:${env.ROBOT_PASSWORD}` };
+  const robot = async (): Promise<RobotServer[]> =>
+    (await requestJson<{ server: RobotServer }[]>(`https://${ROBOT_NAME}/server`, login)).map(
+      ({ server }) => server,
+    );
+  const survey = async (): Promise<Hetzner> => ({
+    cloud: await cloud.list<ServerAnswer>("servers"),
+    robot: settings.robot ? await robot() : [],
+  });
+  if (env.HCLOUD_LOAD_BALANCERS_ENABLED !== "false")
+    keepReconciling("error syncing load balancer", serviceController({ kube, cloud, settings, env, survey }));
+
   const reconcile = async (): Promise<void> => {
     const waiting = (await kube.nodes()).filter(
       (node) => !holds(node, "Ready") || (settings.nodeController && isUninitialized(node)),
     );
     if (waiting.length === 0) return;
-    const hetzner = { cloud: await cloud.list<ServerAnswer>("servers"), robot: [] };
+    const hetzner = await survey();
     await Promise.all(
       waiting.map(async (node) => {
         const decision = decide(node, hetzner, settings);

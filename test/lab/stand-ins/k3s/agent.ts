@@ -37,6 +37,7 @@ function startKubelet(
         "tls-cert-file": cert,
         "tls-private-key-file": key,
         "client-ca-file": write(`${FOLDER}/client-ca.crt`, serving.ca),
+        "protect-kernel-defaults": config.get("protect-kernel-defaults"),
         "anonymous-auth": "false",
         "read-only-port": "0",
         "eviction-hard": "imagefs.available<5%,nodefs.available<5%",

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import net from "node:net";
 import { keepReconciling, type Kube } from "../kube";
-import { splice } from "./supervisor";
+import { splice } from "../../splice";
 import { DATA, read, write } from "./system";
 
 export const BALANCER_URL = "https://127.0.0.1:6444";

@@ -7,14 +7,6 @@ import { DATA, embed, TOOLS, write } from "./system";
 
 export const CONTAINERD_SOCKET = "/run/k3s/containerd/containerd.sock";
 
-/** The kubelet insists on these values, and /proc/sys is the machine's own. */
-const KERNEL_SETTINGS = {
-  "vm/overcommit_memory": "1",
-  "vm/panic_on_oom": "0",
-  "kernel/panic": "10",
-  "kernel/panic_on_oops": "1",
-};
-
 const RUNC = `#!/bin/bash
 for word; do
   words+=("$word")
@@ -26,8 +18,6 @@ exec runc --rootless=true "\${words[@]}"
 async function prepareOncePerBoot(): Promise<void> {
   if (existsSync("/dev/kmsg")) return;
   await run(["mount", "--make-rshared", "/"]);
-  for (const [name, value] of Object.entries(KERNEL_SETTINGS))
-    await run(["mount", "--bind", write(`/run/k3s/sysctl/${name}`, value), `/proc/sys/${name}`]);
   symlinkSync("/dev/null", "/dev/kmsg");
 }
 

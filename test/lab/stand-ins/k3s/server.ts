@@ -1,12 +1,13 @@
+import { existsSync, readdirSync } from "node:fs";
 import { HttpError } from "../../http";
-import { eventually } from "../../run";
+import { eventually, run } from "../../run";
 import { Kube } from "../kube";
 import { type ClusterSettings, clusterSettings, type Config, serviceAddress } from "./config";
 import { applyManifests, startControllers } from "./controllers";
 import { hasData, LOCAL_ETCD, members, self, startEtcd } from "./etcd";
 import { createAuthority, type Identity, issue, TLS, writeIdentity, writeKubeconfig } from "./pki";
 import { API_ADDRESS, ask, startSupervisor } from "./supervisor";
-import { DATA, embed, fatal, write } from "./system";
+import { DATA, embed, fatal, TOOLS, write } from "./system";
 
 export const LOCAL_API = `https://${API_ADDRESS}:6443`;
 
@@ -134,5 +135,19 @@ export async function startServer(config: Config): Promise<Kube> {
     }),
   );
   startControllers(kube, settings);
+  const manifests = `${DATA}/server/manifests`;
+  if (existsSync(manifests) && readdirSync(manifests).length > 0) {
+    await persistently("the user's manifests", () =>
+      run([
+        `${TOOLS}/bin/kubectl`,
+        "--kubeconfig",
+        kubeconfig,
+        "apply",
+        "--server-side",
+        "--filename",
+        manifests,
+      ]),
+    );
+  }
   return kube;
 }

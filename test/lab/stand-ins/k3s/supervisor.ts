@@ -6,9 +6,10 @@ import net from "node:net";
 import os from "node:os";
 import tls from "node:tls";
 import { HttpError, listener, request, requestJson } from "../../http";
+import { splice } from "../../splice";
 import type { Kube } from "../kube";
 import type { ClusterSettings, Config } from "./config";
-import { addLearner } from "./etcd";
+import { addLearner, members } from "./etcd";
 import { type Identity, issue, SHARED_FILES, TLS } from "./pki";
 import { read } from "./system";
 
@@ -64,6 +65,7 @@ function endpoints(config: Config, settings: ClusterSettings, kube: Kube): http.
   const agentToken = config.get("agent-token") ?? token;
   return listener(async ({ url, headers }, text): Promise<string | Requests[keyof Requests][1]> => {
     if (url === "/ping") return "pong";
+    if (url === "/db/info") return JSON.stringify({ members: await members() });
     if (url === "/cacerts") return read(`${TLS}/ca.crt`);
     const given = Buffer.from(headers.authorization?.slice("Basic ".length) ?? "", "base64")
       .toString()
@@ -89,19 +91,6 @@ function endpoints(config: Config, settings: ClusterSettings, kube: Kube): http.
       controller: await issue("/CN=system:k3s-controller"),
     };
   });
-}
-
-export function splice(a: net.Socket, b: net.Socket): void {
-  for (const [from, to] of [
-    [a, b],
-    [b, a],
-  ] as const) {
-    from
-      .setNoDelay()
-      .on("error", () => to.destroy())
-      .on("close", () => to.end())
-      .pipe(to);
-  }
 }
 
 export function startSupervisor(
@@ -132,7 +121,11 @@ export function startSupervisor(
       .on("error", () => undefined)
       .once("data", (first: Buffer) => {
         client.pause().unshift(first);
-        const isOwn = /^\w+ \/(ping|cacerts|v1-k3s\/\w+) /.test(first.toString("latin1", 0, 40));
+        const start = first.toString("latin1", 0, 40);
+        // k3s lists etcd's members to its own host without credentials.
+        const isOwn =
+          /^\w+ \/(ping|cacerts|v1-k3s\/\w+) /.test(start) ||
+          (client.remoteAddress === "127.0.0.1" && start.startsWith("GET /db/info "));
         void (isOwn ? Promise.resolve(net.connect(own)) : toApi(client)).then((upstream) =>
           splice(client, upstream),
         );

@@ -1,10 +1,11 @@
-/** Stands in for the `command` provider's remote Command, over real SSH. */
+/** Stands in for the `command` provider's remote Command, over real SSH, and its local one as far as deleting. */
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
 import { z } from "zod";
+import { run } from "../../run";
 import { type Properties, resourceType, serveProvider } from "./provider";
 
 const hop = z.strictObject({
@@ -108,6 +109,20 @@ async function execute(
 serveProvider({
   version: "1.2.1",
   types: {
+    "command:local:Command": resourceType({
+      inputs: inputs
+        .omit({ connection: true, create: true, update: true })
+        .extend({ interpreter: z.array(z.string()), environment: z.record(z.string(), z.string()) }),
+      replaces: ["triggers"],
+      computed: [],
+      create: () => Promise.resolve({ id: randomBytes(4).toString("hex") }),
+      update: () => Promise.resolve(),
+      remove: (_, olds) =>
+        run([...olds.interpreter, olds.delete ?? ""], {
+          input: olds.stdin,
+          env: { ...process.env, ...olds.environment },
+        }),
+    }),
     "command:remote:Command": resourceType({
       inputs,
       replaces: ["triggers"],

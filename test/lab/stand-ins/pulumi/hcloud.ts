@@ -1,64 +1,11 @@
 /** Stands in for the `hcloud` provider. It talks to the lab's Cloud API as the real one does. */
-import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Image, ServerType } from "../../cloud/catalogue";
-import { CloudClient, type ServerAnswer } from "../../cloud/client";
-import { HttpError } from "../../http";
-import { type Properties, type ResourceType, resourceType, serveProvider } from "./provider";
-
-let cloud: CloudClient;
-
-const named = { name: z.string(), labels: z.record(z.string(), z.string()).optional() };
-
-function unlessGone(error: unknown): undefined {
-  if (error instanceof HttpError && error.status === 404) return undefined;
-  throw error;
-}
-
-interface Kind<Inputs, Answer> extends Pick<ResourceType<Inputs>, "inputs" | "replaces" | "computed"> {
-  plural: string;
-  body(inputs: Inputs): Promise<object> | object;
-  outputs?(answer: Answer): Properties;
-  /** For what a PUT of the name and labels does not cover. */
-  change?(id: string, inputs: Inputs, olds: Properties): Promise<unknown>;
-}
-
-function object<Inputs extends { name: string; labels?: object }, Answer>(
-  kind: Kind<Inputs, Answer>,
-): ResourceType {
-  const singular = kind.plural.slice(0, -1);
-  const read = async (id: string): Promise<Properties> => {
-    const answer = (await cloud.call<Record<string, Answer>>("GET", `/${kind.plural}/${id}`))[
-      singular
-    ] as Answer;
-    return kind.outputs?.(answer) ?? {};
-  };
-  return resourceType({
-    ...kind,
-    stable: true,
-    async create(inputs) {
-      const body = { name: inputs.name, labels: inputs.labels, ...(await kind.body(inputs)) };
-      const id = String(
-        (await cloud.call<Record<string, { id: number }>>("POST", `/${kind.plural}`, body))[singular]?.id,
-      );
-      const { userData } = inputs as { userData?: string };
-      return {
-        id,
-        outputs: {
-          ...(await read(id)),
-          userData: userData && createHash("sha1").update(userData).digest("base64"),
-        },
-      };
-    },
-    async update(id, inputs, olds) {
-      await cloud.call("PUT", `/${kind.plural}/${id}`, { name: inputs.name, labels: inputs.labels ?? {} });
-      await kind.change?.(id, inputs, olds);
-    },
-    read: (id) => read(id).catch(unlessGone),
-    remove: (id) => cloud.call("DELETE", `/${kind.plural}/${id}`).catch(unlessGone),
-  });
-}
+import type { ServerAnswer } from "../../cloud/client";
+import { NETWORK_TYPES } from "./hcloud-networks";
+import { cloud, connect, named, object } from "./hcloud-objects";
+import { type Properties, serveProvider } from "./provider";
 
 function describeServer(server: ServerAnswer): Properties {
   const { ipv4, ipv6 } = server.public_net;
@@ -67,6 +14,11 @@ function describeServer(server: ServerAnswer): Properties {
     ipv6Network: ipv6.ip,
     ipv6Address: ipv6.ip.replace("::/64", "::1"),
     status: server.status,
+    networks: server.private_net.map(({ network, ip, mac_address }) => ({
+      networkId: network,
+      ip,
+      macAddress: mac_address,
+    })),
   };
 }
 
@@ -87,9 +39,12 @@ const server = object({
     firewallIds: z.array(z.int()).optional(),
     placementGroupId: z.int().optional(),
     userData: z.string().optional(),
+    networks: z
+      .array(z.strictObject({ subnetId: z.string(), ip: z.string(), aliasIps: z.array(z.never()) }))
+      .optional(),
   }),
   replaces: ["image", "location", "userData", "sshKeys"],
-  computed: ["ipv4Address", "ipv6Address", "ipv6Network", "status"],
+  computed: ["ipv4Address", "ipv6Address", "ipv6Network", "status", "networks"],
   async body(inputs) {
     const [type] = await cloud.list<ServerType>("server_types", { name: inputs.serverType });
     if (type === undefined) throw new Error(`server type ${inputs.serverType} not found`);
@@ -103,6 +58,13 @@ const server = object({
       user_data: inputs.userData,
     };
   },
+  // After the server has started, even when they are given inline.
+  finish: (id, { networks = [] }) =>
+    Promise.all(
+      networks.map(({ subnetId, ip }) =>
+        cloud.call("POST", `/servers/${id}/actions/attach_to_network`, { network: parseInt(subnetId), ip }),
+      ),
+    ),
   outputs: describeServer,
   change(_, inputs, olds) {
     const changed = (["serverType", "placementGroupId", "firewallIds"] as const).filter(
@@ -133,9 +95,10 @@ serveProvider({
     if (token?.length !== 64)
       throw new Error("entered token is invalid (must be exactly 64 characters long)");
     if (endpoint === undefined) throw new Error("the stand-in talks to the lab alone; set HCLOUD_ENDPOINT");
-    cloud = new CloudClient(endpoint, token);
+    connect(endpoint, token);
   },
   types: {
+    ...NETWORK_TYPES,
     "hcloud:index/server:Server": server,
     "hcloud:index/sshKey:SshKey": object({
       plural: "ssh_keys",
@@ -161,6 +124,13 @@ serveProvider({
     }),
   },
   functions: {
+    async "hcloud:index/getNetwork:getNetwork"({ id }) {
+      const { network } = await cloud.call<{ network: { name: string; ip_range: string } }>(
+        "GET",
+        `/networks/${Number(id)}`,
+      );
+      return { id, name: network.name, ipRange: network.ip_range };
+    },
     async "hcloud:index/getServers:getServers"({ withSelector }) {
       const servers = await cloud.list<ServerAnswer>(
         "servers",

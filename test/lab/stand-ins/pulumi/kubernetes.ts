@@ -39,6 +39,7 @@ const releaseInputs = z.strictObject({
   version: z.string(),
   repositoryOpts: z.strictObject({ repo: z.string() }),
   values: z.record(z.string(), z.unknown()),
+  skipAwait: z.boolean().optional(),
   compat: z.string(),
 });
 
@@ -52,6 +53,7 @@ async function install({
   version,
   repositoryOpts,
   values,
+  skipAwait,
 }: z.output<typeof releaseInputs>): Promise<void> {
   const source = [chart, "--repo", repositoryOpts.repo, "--version", version, "--values", "-"];
   await run(
@@ -65,7 +67,7 @@ async function install({
       ...source,
       "--namespace",
       namespace,
-      "--wait",
+      ...(skipAwait ? [] : ["--wait"]),
     ],
     { input: JSON.stringify(values, withoutNulls) },
   );
@@ -86,7 +88,12 @@ serveProvider({
   version: "4.34.2",
   configure(config) {
     kubeconfig = path.join(mkdtempSync(path.join(os.homedir(), "kubernetes-")), "config");
-    writeFileSync(kubeconfig, config.kubeconfig ?? "", { mode: 0o600 });
+    const given = parse(config.kubeconfig ?? "") as Properties;
+    writeFileSync(
+      kubeconfig,
+      JSON.stringify({ ...given, "current-context": config.context ?? given["current-context"] }),
+      { mode: 0o600 },
+    );
   },
   replacedBy(olds, news) {
     if (olds.clusterIdentifier !== undefined && news.clusterIdentifier !== undefined)
@@ -96,6 +103,7 @@ serveProvider({
   types: {
     "kubernetes:core/v1:Secret": object,
     "kubernetes:core/v1:Namespace": object,
+    "kubernetes:core/v1:Service": object,
     "kubernetes:helm.sh/v3:Release": resourceType({
       inputs: releaseInputs,
       replaces: ["name", "namespace"],

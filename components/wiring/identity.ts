@@ -1,11 +1,11 @@
 /** What a cluster is given at creation and keeps for life: its secret, and its fixed settings. */
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import { deriveToken } from "./host/keys";
-import { refuseInputs } from "./host/refusal";
-import { checkFixedSettings, fixedSettings } from "./plan/fixed-settings";
-import type { Plan } from "./plan/plan";
-import { sha256 } from "./plan/values";
+import { deriveToken } from "../host/keys";
+import { refuseInputs } from "../host/refusal";
+import { checkFixedSettings, fixedSettings } from "../plan/fixed-settings";
+import type { Plan } from "../plan/plan";
+import { mapValues, sha256 } from "../plan/values";
 
 const SHORTEST_SECRET = 32;
 
@@ -30,6 +30,11 @@ export function createSecret(
   });
 }
 
+/** Tells one secret from another, and gives nothing away. */
+export function fingerprintOf(secret: pulumi.Output<string>): pulumi.Output<string> {
+  return pulumi.unsecret(secret.apply((text) => sha256(deriveToken(text, "server")).slice(0, 16)));
+}
+
 /**
  * Fails if a setting differs from the one that the cluster was created with. A resource whose
  * changes are ignored keeps its first inputs, and hands them back in every later preview.
@@ -40,24 +45,25 @@ export function checkUnchanged(
   secret: pulumi.Output<string>,
   parent: pulumi.Resource,
 ): pulumi.Output<void> {
-  const fingerprint = pulumi.unsecret(
-    secret.apply((text) => sha256(deriveToken(text, "server")).slice(0, 16)),
-  );
+  const fingerprint = fingerprintOf(secret);
+  const now = pulumi
+    .output(fixedSettings(plan) as Record<string, pulumi.Input<string>>)
+    .apply((known) => mapValues(known, String));
   const record = new random.RandomId(
     `${name}-created-with`,
-    { byteLength: 8, keepers: { ...fixedSettings(plan), secret: fingerprint } },
+    { byteLength: 8, keepers: now.apply((known) => ({ ...known, secret: fingerprint })) },
     { parent, ignoreChanges: ["*"] },
   );
-  const settings = record.keepers.apply((atCreation) =>
-    refuseInputs(checkFixedSettings(plan, atCreation ?? {})),
-  );
+  const settings = pulumi
+    .all([now, record.keepers])
+    .apply(([known, atCreation]) => refuseInputs(checkFixedSettings(known, atCreation ?? {})));
   const problem = {
     path: ["secret"],
     cause:
       "the cluster was created with another secret, and its nodes accept only the keys derived from that",
     remedy: "Put the setting back as it was",
   };
-  return pulumi.all([record.keepers, fingerprint, settings]).apply(([atCreation, now]) => {
-    refuseInputs((atCreation?.secret ?? now) === now ? [] : [problem]);
+  return pulumi.all([record.keepers, fingerprint, settings]).apply(([atCreation, current]) => {
+    refuseInputs((atCreation?.secret ?? current) === current ? [] : [problem]);
   });
 }

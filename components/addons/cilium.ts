@@ -1,0 +1,71 @@
+import { Release } from "@pulumi/kubernetes/helm/v3/release";
+import type { Provider } from "@pulumi/kubernetes/provider";
+import * as pulumi from "@pulumi/pulumi";
+import { refuseInputs, refusing } from "../host/refusal";
+import { checkCiliumValues, ciliumValues } from "../plan/cilium-values";
+import * as f from "../plan/fields";
+import { parseTaints } from "../plan/labels";
+import { parse } from "../plan/parse";
+import { ciliumFields, taint } from "../plan/schema";
+
+/** What `k3s.cilium` in a cluster's spec and the component on its own have in common. */
+export interface CiliumOptions {
+  /** Of the chart. Default: 1.20.0. */
+  version?: string;
+  /** A Helm repository with the chart. Default: Cilium's. */
+  repository?: string;
+  /** Whether traffic between pods is encrypted with WireGuard. For private networks. Default: false. */
+  encryption?: boolean;
+  /** Merged into the chart's values. One that contradicts the plan is refused. */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- Pulumi's analyser takes no `unknown`
+  values?: Record<string, any>;
+}
+
+export interface CiliumArgs extends CiliumOptions {
+  provider?: Provider;
+  /** Of the links between nodes. */
+  mtu: number;
+  /** The interfaces on which it answers for Services. `+` matches any ending. */
+  devices: pulumi.Input<pulumi.Input<string>[]>;
+  /** At most the number of nodes that exist when it is installed. Default: 1. */
+  operatorReplicas?: number;
+  /** Further taints that the operator tolerates, each as `key=value:Effect`. */
+  tolerations?: string[];
+  /** A resource whose deletion takes the cluster with it. */
+  deletedWith?: pulumi.Resource;
+}
+
+const schema = f.section({
+  ...ciliumFields,
+  mtu: f.integer(1280, 9000),
+  operatorReplicas: f.integer(1, 10).default(1),
+  tolerations: f.list(taint).default([]),
+});
+
+/** Cilium as the CNI of a k3s cluster that runs neither flannel nor kube-proxy. */
+export class Cilium extends pulumi.ComponentResource {
+  readonly release: Release;
+
+  constructor(
+    name: string,
+    { provider, deletedWith, devices, ...settings }: CiliumArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    const plan = refusing(() => parse(schema, settings));
+    super("hetzner-k3s:index:Cilium", name, {}, opts);
+    const values = pulumi
+      .all([pulumi.output(devices), pulumi.output(plan.values)])
+      .apply(([known, given]) => {
+        const facts = { ...plan, devices: known, tolerations: parseTaints(plan.tolerations) };
+        refuseInputs(checkCiliumValues(facts, given, ["values"]));
+        return ciliumValues(facts, given);
+      });
+    const chart = { chart: "cilium", version: plan.version, repositoryOpts: { repo: plan.repository } };
+    this.release = new Release(
+      name,
+      { name: "cilium", namespace: "kube-system", ...chart, values },
+      { parent: this, provider, deletedWith },
+    );
+    this.registerOutputs({});
+  }
+}

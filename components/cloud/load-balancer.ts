@@ -1,0 +1,93 @@
+import * as command from "@pulumi/command";
+import * as hcloud from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import { readHostFile } from "../host/bundle";
+import { after } from "../host/ordering";
+import { serviceAnnotations } from "../plan/load-balancers";
+import { givenCredentials } from "./credentials";
+
+export interface LoadBalancerNetwork {
+  subnetId: pulumi.Input<string>;
+}
+
+export interface LoadBalancerArgs {
+  /** At Hetzner. */
+  name: string;
+  location: string;
+  /** Default: lb11. */
+  type?: string;
+  /** Whether it tells the backends the client's address. Default: false. */
+  proxyProtocol?: boolean;
+  /** Shown as its Service's address, instead of the IP addresses. */
+  hostname?: string;
+  /** Makes it reach the nodes over a Network. Default: at their public addresses. */
+  network?: LoadBalancerNetwork;
+  /** Whether it is protected from the CCM, which would delete it with its Service. Default: true. */
+  outlivesService?: boolean;
+  labels?: Record<string, string>;
+}
+
+/** A load balancer that the stack owns, and that the CCM gives its services and targets. */
+export class LoadBalancer extends pulumi.ComponentResource {
+  /** Available once it is attached to its Network. */
+  readonly loadBalancerId: pulumi.Output<string>;
+  readonly ipv4: pulumi.Output<string>;
+  readonly ipv6: pulumi.Output<string>;
+  /** For the one Service of type LoadBalancer that is to use it. */
+  readonly annotations: pulumi.Output<Record<string, string>>;
+
+  constructor(name: string, args: LoadBalancerArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("hetzner-k3s:index:LoadBalancer", name, {}, opts);
+    const deleteProtection = args.outlivesService ?? true;
+    const balancer = new hcloud.LoadBalancer(
+      name,
+      // The CCM deletes a load balancer with its Service unless it is protected.
+      {
+        name: args.name,
+        location: args.location,
+        loadBalancerType: args.type ?? "lb11",
+        labels: args.labels,
+        deleteProtection,
+      },
+      // The CCM adds a label and the targets.
+      { parent: this, ignoreChanges: ["labels", "targets"], deleteBeforeReplace: true },
+    );
+    if (deleteProtection) unprotectAtDeletion(`${name}-protection`, balancer, this);
+    const attachment = args.network && {
+      loadBalancerId: balancer.id.apply(Number),
+      subnetId: args.network.subnetId,
+    };
+    const ready = [
+      balancer,
+      ...(attachment
+        ? [new hcloud.LoadBalancerNetwork(`${name}-network`, attachment, { parent: this })]
+        : []),
+    ];
+    this.loadBalancerId = after(balancer.id, ready);
+    this.ipv4 = balancer.ipv4;
+    this.ipv6 = balancer.ipv6;
+    // A Service that came first would make the CCM buy a second one of this name.
+    this.annotations = after(
+      serviceAnnotations({ ...args, privateTargets: args.network !== undefined }),
+      ready,
+    );
+    this.registerOutputs({});
+  }
+}
+
+/** The provider fails to delete a protected load balancer. This depends on it, and so is deleted just before. */
+function unprotectAtDeletion(name: string, balancer: hcloud.LoadBalancer, parent: pulumi.Resource): void {
+  const { token, endpoint } = givenCredentials(parent);
+  new command.local.Command(
+    name,
+    {
+      interpreter: ["node", "--input-type=module", "--eval"],
+      delete: readHostFile("cloud/unprotect.mjs"),
+      environment: { LOAD_BALANCER_ID: balancer.id, GIVEN_ENDPOINT: endpoint.apply((given) => given ?? "") },
+      stdin: token.apply((given) => given ?? ""),
+      triggers: [balancer.id],
+      addPreviousOutputInEnv: false,
+    },
+    { parent },
+  );
+}

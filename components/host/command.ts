@@ -1,0 +1,30 @@
+/** The text that runs a script on a host. */
+import { bundle, readHostFile } from "./bundle";
+
+/** The script to run, then the files that it needs, by their paths below components/. */
+export type Files = readonly [string, ...string[]];
+
+const LOADER = readHostFile("host/loader.sh").replace(/^#.*\n/gm, "");
+
+function shellWord(text: string): string {
+  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Runs `script` as root. `words` reach it as `$0`, `$1` and so on, and no shell reads them. */
+export function rootCommand(user: string, script: string, words: readonly string[]): string {
+  return `${user === "root" ? "" : "sudo -n "}bash -c ${[script, ...words].map(shellWord).join(" ")}`;
+}
+
+export function stepCommand(
+  user: string,
+  files: Files,
+  node: string,
+  settings: string,
+  once: string,
+): string {
+  return rootCommand(user, LOADER, [files[0], node, settings, once]);
+}
+
+export function stepInput(files: Files, input: string): string {
+  return `${bundle([...files, "host/lib.sh"])}\n${input}\n`;
+}

@@ -1,0 +1,43 @@
+/** How a user's values for a chart meet the planned ones. */
+import type { Taint } from "./labels";
+import { type Path, type Problem, quote } from "./problems";
+import { isDeferred, isMapping } from "./values";
+
+/** Maps are merged and lists appended; anything else in `over` wins. */
+export function merge(base: unknown, over: unknown): unknown {
+  if (Array.isArray(base) && Array.isArray(over)) return [...(base as unknown[]), ...(over as unknown[])];
+  if (Array.isArray(base) && over === null) return base;
+  if (!isMapping(base) || !isMapping(over)) return over === undefined ? base : over;
+  const merged = new Map(Object.entries(base));
+  for (const [key, value] of Object.entries(over)) merged.set(key, merge(merged.get(key), value));
+  return Object.fromEntries(merged);
+}
+
+/** Where `given` differs from `planned`. Below a `closed` map, a key that is not planned differs too. */
+export function contradictions(planned: unknown, given: unknown, path: Path, closed: boolean): Problem[] {
+  if (planned === undefined && !closed) return [];
+  if (given === undefined || (planned == null && given === null)) return [];
+  if (isMapping(planned) && isMapping(given)) {
+    // A variable has a value or a source, so within one the user may add nothing.
+    const variable = closed || path.at(-2) === "env";
+    const own = new Map(Object.entries(planned));
+    return Object.entries(given).flatMap(([key, value]) =>
+      contradictions(own.get(key), value, [...path, key], variable),
+    );
+  }
+  // A section written without a value, such as `env:`, changes nothing.
+  if (isMapping(planned) && given === null) return [];
+  const text = (value: unknown): string =>
+    quote(typeof value === "boolean" || typeof value === "number" ? String(value) : value);
+  if (!isDeferred(given) && planned != null && text(planned) === text(given)) return [];
+  const secret = path.some((key) => /TOKEN|PASSWORD/.test(String(key)));
+  const shown = secret || isDeferred(given) || isMapping(given) ? "this" : text(given);
+  const cause = `${shown} contradicts ${planned == null ? "the plan, which leaves it unset" : `the planned ${text(planned)}`}`;
+  return [
+    { path, cause, remedy: secret ? "Remove it, and use ccm.token or ccm.existingSecret" : "Remove it" },
+  ];
+}
+
+export function tolerationsFor(taints: readonly Taint[]): object[] {
+  return taints.map(({ key, effect }) => ({ key, operator: "Exists", effect }));
+}

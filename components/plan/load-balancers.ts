@@ -1,0 +1,90 @@
+/** The load balancers that the stack makes, and how a Service is bound to one. */
+import { isOpenToAll } from "./firewall";
+import { type Labels, REGION_LABEL } from "./labels";
+import { checkLocation, describeLocation, neighboursOf } from "./locations";
+import type { PlannedNode } from "./nodes";
+import { checkHostName, Role } from "./pools";
+import { type Path, type Problem, quote } from "./problems";
+import type { Spec } from "./schema";
+import { sortedEntries } from "./values";
+
+export interface Binding {
+  name: string;
+  location: string;
+  proxyProtocol?: boolean;
+  hostname?: string;
+  /** Whether it reaches nodes at their addresses in a Network. */
+  privateTargets: boolean;
+}
+
+/** What makes the CCM adopt the load balancer for a Service. */
+export function serviceAnnotations({
+  name,
+  location,
+  proxyProtocol,
+  hostname,
+  privateTargets,
+}: Binding): Labels {
+  const values = {
+    name,
+    location,
+    "use-private-ip": `${privateTargets}`,
+    "uses-proxyprotocol": `${proxyProtocol ?? false}`,
+    // Hetzner refuses a target in another zone, and the CCM then gives up on the remaining ones too.
+    ...(!privateTargets && { "node-selector": `${REGION_LABEL} in (${neighboursOf(location).join(",")})` }),
+    ...(hostname !== undefined && { hostname }),
+  };
+  return Object.fromEntries(
+    Object.entries(values).map(([key, value]) => [`load-balancer.hetzner.cloud/${key}`, value]),
+  );
+}
+
+/** The nodes in the network zone of `location`. */
+export function reachableFrom(location: string, nodes: readonly PlannedNode[]): PlannedNode[] {
+  return nodes.filter(({ group }) => group.networkZone === describeLocation(location).networkZone);
+}
+
+function checkApi({ api, access }: Spec, nodes: readonly PlannedNode[]): Problem[] {
+  if (api.loadBalancer === undefined) return [];
+  const path = ["api", "loadBalancer"];
+  const { location } = api.loadBalancer;
+  const controlPlanes = nodes.filter(({ role }) => role === Role.ControlPlane);
+  const problems = checkLocation(location, [...path, "location"]);
+  if (!isOpenToAll(access.api)) {
+    const cause =
+      "access.api limits who may reach the API, and a load balancer has no firewall, so it would answer everyone";
+    problems.push({
+      path,
+      cause,
+      remedy: "Remove one of the two; api.hostname with a DNS record for each control plane keeps the limit",
+    });
+  }
+  if (reachableFrom(location, controlPlanes).length < controlPlanes.length) {
+    problems.push({
+      path: [...path, "location"],
+      cause: `from ${quote(location)} it cannot reach every control plane`,
+      remedy: "Put it and them into one network zone",
+    });
+  }
+  return problems;
+}
+
+export function checkLoadBalancers(spec: Spec, nodes: readonly PlannedNode[]): Problem[] {
+  const problems = sortedEntries(spec.loadBalancers).flatMap(([name, { location }]) => {
+    const path: Path = ["loadBalancers", name];
+    const own = [...checkHostName(name, path), ...checkLocation(location, [...path, "location"])];
+    if (own.length === 0 && reachableFrom(location, nodes).length === 0) {
+      const cause = `a load balancer reaches only its own network zone, and ${describeLocation(location).networkZone} has no node`;
+      own.push({ path: [...path, "location"], cause, remedy: "Move it, or add a pool there" });
+    }
+    if (!(spec.ccm.enabled && spec.ccm.manageLoadBalancers)) {
+      own.push({
+        path,
+        cause: "only the CCM gives a load balancer its targets, and it is told not to",
+        remedy: "Turn on ccm.enabled and ccm.manageLoadBalancers",
+      });
+    }
+    return own;
+  });
+  return [...problems, ...checkApi(spec, nodes)];
+}

@@ -1,0 +1,92 @@
+/** What can be wrong with the nodes of a plan, singly and together. */
+import type { ClusterFacts } from "./k3s-config";
+import { checkOverrides, checkPoolOverrides } from "./k3s-overrides";
+import { checkLabel, POOL_LABEL } from "./labels";
+import type { NetworkPlan } from "./network";
+import { overridesOf, type PlannedNode } from "./nodes";
+import { Role, SPREAD_LIMIT } from "./pools";
+import { firstPerPath, formatPath, type Problem, quote } from "./problems";
+import { capacity } from "./ranges";
+import type { Spec } from "./schema";
+
+/** The API refuses a Node that has two taints of one key and effect. */
+function checkTaints({ taints, group }: PlannedNode): Problem[] {
+  const subjects = taints.map((taint) => taint.replace(/=[^:]*/, ""));
+  return subjects
+    .filter((subject, index) => subjects.indexOf(subject) !== index)
+    .map((subject) => ({
+      path: [...group.path, "taints"],
+      cause: `the node would have ${quote(subject)} twice, with different values`,
+      remedy: "Keep one; control planes already have their own taint unless scheduleOnControlPlanes is true",
+    }));
+}
+
+function checkSettings(spec: Spec, cluster: ClusterFacts, node: PlannedNode): Problem[] {
+  const { group } = node;
+  const planned = { ...group.instanceLabels, [POOL_LABEL]: group.name, "kubernetes.io/hostname": node.name };
+  const layers = overridesOf(spec, group);
+  return [
+    ...Object.entries(group.spec.labels).flatMap(([key, value]) =>
+      checkLabel(key, value, planned, [...group.path, "labels", key]),
+    ),
+    ...checkTaints(node),
+    ...layers.flatMap((layer) => checkOverrides(cluster, node, layer)),
+    ...(group.role === Role.ControlPlane ? layers.slice(-1).flatMap(checkPoolOverrides) : []),
+  ];
+}
+
+function checkDistinct(nodes: readonly PlannedNode[], { cloudCidr }: NetworkPlan): Problem[] {
+  const needed = nodes.filter(({ group }) => group.serverNumber === undefined).length;
+  if (needed > capacity(cloudCidr)) {
+    const cause = `${quote(cloudCidr)} has ${capacity(cloudCidr)} addresses for ${needed} nodes`;
+    return [{ path: ["network", "nodeCidrs"], cause, remedy: "Use a wider range" }];
+  }
+  const holders = new Map<string, PlannedNode>();
+  return nodes.flatMap((node) =>
+    [node.name, ...node.nodeIps].flatMap((held): Problem[] => {
+      const holder = holders.get(held);
+      holders.set(held, node);
+      const numbers = [node.group.serverNumber, holder?.group.serverNumber];
+      // A server that is listed twice is reported as that.
+      if (holder === undefined || (numbers[0] !== undefined && numbers[0] === numbers[1])) return [];
+      const remedy = numbers.some(Boolean)
+        ? `Give the Robot server another ${held === node.name ? "nodeName" : "privateIp"}`
+        : "Raise the generation of whichever pool is new; for a pool that grows, add the node's number to its skip list";
+      return [
+        {
+          path: node.group.path,
+          cause: `${node.name} would get ${held}, which ${holder.name} of ${formatPath(holder.group.path)} has`,
+          remedy,
+        },
+      ];
+    }),
+  );
+}
+
+function checkControlPlanes(nodes: readonly PlannedNode[]): Problem[] {
+  const count = nodes.filter(({ role }) => role === Role.ControlPlane).length;
+  if (count >= 1 && count <= SPREAD_LIMIT) return [];
+  const cause = `there are ${count} control planes, and a cluster has from 1 to ${SPREAD_LIMIT}`;
+  return [
+    {
+      path: ["controlPlanes"],
+      cause,
+      remedy: 'Use 1, 3 or 5, as in main: { serverType: "cx23", location: "fsn1", count: 3 }',
+    },
+  ];
+}
+
+export function checkNodes(
+  spec: Spec,
+  cluster: ClusterFacts,
+  network: NetworkPlan,
+  nodes: readonly PlannedNode[],
+): Problem[] {
+  // A value that repeats the plan for one node of a pool contradicts it for the next, so two show everything.
+  const samples = nodes.filter((node, index) => nodes[index - 2]?.group !== node.group);
+  return firstPerPath([
+    ...checkControlPlanes(nodes),
+    ...checkDistinct(nodes, network),
+    ...samples.flatMap((node) => checkSettings(spec, cluster, node)),
+  ]);
+}

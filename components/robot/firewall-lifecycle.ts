@@ -1,0 +1,61 @@
+/** A Robot server's own firewall. It goes with the rest when the server is let go. */
+import type { Lifecycle } from "./lifecycle";
+import { poll } from "./poll";
+import { ifUnreachable, runStep, type Target } from "./ssh";
+
+export interface FirewallInputs {
+  node: string;
+  /** A reinstalled host needs the rules again. */
+  hostId: string;
+  ssh: Target;
+  /** For nftables. Empty for no firewall. */
+  ruleset: string;
+}
+
+interface Loaded {
+  digest: string;
+}
+
+const CONFIRM_SECONDS = 10;
+/** Longer than the attempts to confirm can take. */
+const UNDO_SECONDS = 30;
+
+function act(
+  { ssh, node, ruleset }: FirewallInputs,
+  action: "try" | "keep" | "remove" | "show",
+): Promise<Loaded> {
+  return runStep(
+    ssh,
+    node,
+    ["robot/firewall.sh", "robot/firewall.service"],
+    { action, seconds: UNDO_SECONDS },
+    { ruleset },
+  );
+}
+
+export const firewallLifecycle: Lifecycle<FirewallInputs, Loaded> = {
+  subject: ({ node }) => `the firewall of ${node}`,
+
+  async apply(inputs) {
+    if (inputs.ruleset === "") return act(inputs, "remove");
+    await act(inputs, "try");
+    const advice = `The new rules cut off this machine, and undo themselves within ${UNDO_SECONDS} s. Add its address to access.ssh.`;
+    return poll(
+      "a new connection gets through",
+      CONFIRM_SECONDS,
+      (note) => act(inputs, "keep").catch(ifUnreachable((reason) => note(`${reason}. ${advice}`))),
+      1,
+    );
+  },
+
+  async drift(state) {
+    const now = await act(state, "show").catch(
+      ifUnreachable(
+        (reason) => void console.warn(`warning: the firewall of ${state.node} was not checked: ${reason}`),
+      ),
+    );
+    return now === undefined || now.digest === state.result.digest
+      ? {}
+      : { ruleset: "(changed on the host)" };
+  },
+};

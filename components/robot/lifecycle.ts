@@ -1,0 +1,51 @@
+/** What the dynamic providers of this folder have in common. They run in a process of their own, without the program. */
+import { isDeepStrictEqual } from "node:util";
+import type * as pulumi from "@pulumi/pulumi";
+
+/** The inputs as they were last applied, or as a refresh found them, and what came of them. */
+export type State<Inputs, Result> = Inputs & { result: Result };
+
+export interface Lifecycle<Inputs, Result> {
+  /** For messages. */
+  subject(inputs: Inputs): string;
+  /** Changes that are refused, in a preview too. */
+  refuse?(olds: Inputs, news: Inputs): pulumi.dynamic.CheckFailure[];
+  /** Creates, or with `olds` updates. It can always run again. A result with an `id` gives the resource that ID. */
+  apply(inputs: Inputs, olds?: State<Inputs, Result>): Promise<Result>;
+  /** The inputs that have drifted, with their real values; `undefined` if the thing is gone. */
+  drift?(state: State<Inputs, Result>): Promise<Partial<Inputs> | undefined>;
+  remove?(state: State<Inputs, Result>): Promise<void>;
+}
+
+/** No change is a replacement. */
+export function toProvider<Inputs extends object, Result>(
+  lifecycle: Lifecycle<Inputs, Result>,
+): pulumi.dynamic.ResourceProvider {
+  type Stored = State<Inputs, Result>;
+  const naming = <T>(inputs: Inputs, work: Promise<T> | undefined): Promise<T | undefined> =>
+    Promise.resolve(work).catch((error: Error) =>
+      Promise.reject(new Error(`${lifecycle.subject(inputs)}: ${error.message}`)),
+    );
+  const own = (values: object): object => ({ ...values, result: undefined, __provider: undefined });
+  return {
+    check: (olds: Inputs, news: Inputs) =>
+      Promise.resolve({
+        inputs: news,
+        failures: Object.keys(olds).length > 0 ? lifecycle.refuse?.(olds, news) : [],
+      }),
+    diff: (_, olds: Stored, news: Inputs) =>
+      Promise.resolve({ changes: !isDeepStrictEqual(own(olds), own(news)) }),
+    async create(inputs: Inputs): Promise<pulumi.dynamic.CreateResult> {
+      const result = (await naming(inputs, lifecycle.apply(inputs))) as { id?: string };
+      return { id: result.id ?? lifecycle.subject(inputs), outs: { ...inputs, result } };
+    },
+    update: async (_, olds: Stored, news: Inputs) => ({
+      outs: { ...news, result: await naming(news, lifecycle.apply(news, olds)) },
+    }),
+    async read(id, state: Stored): Promise<pulumi.dynamic.ReadResult> {
+      const drift = lifecycle.drift ? await naming(state, lifecycle.drift(state)) : {};
+      return drift === undefined ? { id: "", props: state } : { id, props: { ...state, ...drift } };
+    },
+    delete: (_, state: Stored) => naming(state, lifecycle.remove?.(state)),
+  };
+}

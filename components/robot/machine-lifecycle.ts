@@ -1,0 +1,178 @@
+/** A Robot server from being taken over to being let go. It is never ordered or cancelled, and letting go wipes nothing. */
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { rootCommand } from "../host/command";
+import { formatProblem } from "../plan/problems";
+import { type AccountServer, checkInAccount } from "../plan/robot";
+import { blockedBySwitch, closedBy, findObstacles, type Needs } from "../plan/robot-host";
+import type { InstallSpec } from "../plan/robot-schema";
+import { robotClient, type RobotClient } from "./client";
+import { inspect } from "./inspect";
+import { ensureInstalled, forgetDeployerKey } from "./install";
+import type { Lifecycle, State } from "./lifecycle";
+import { execute, runStep, type Target } from "./ssh";
+import type { Credentials } from "./transport";
+
+export interface MachineInputs {
+  credentials: Credentials;
+  serverNumber: number;
+  /** In Robot, where the CCM expects the Node's. */
+  name: string;
+  role: string;
+  /** Tells this cluster from any other, one of the same name too. */
+  owner: string;
+  ssh: Omit<Target, "address" | "hostKey"> & { hostKey?: string };
+  install?: InstallSpec;
+  needs: Needs;
+  /** What the host firewall will leave open, if there is one. */
+  open?: { protocol: string; port?: string }[];
+  bootSeconds: number;
+}
+
+export interface Machine {
+  /** The name that it joined with, whatever Robot says now. */
+  name: string;
+  address: string;
+  hostKey: string;
+  /** Changes when the system is installed anew. */
+  hostId: string;
+  /** What the host holds as its owner. It differs for each taking over, so that a replaced resource undoes nothing of its successor's. */
+  claim: string;
+}
+
+const UNINSTALL = "/usr/local/sbin/hetzner-k3s-uninstall";
+
+function refuseOver(obstacles: readonly string[]): void {
+  if (obstacles.length > 0)
+    throw new Error(
+      ["it cannot join the cluster as it is, and was not taken over:", ...obstacles].join("\n  "),
+    );
+}
+
+async function hostKeyOf(
+  robot: RobotClient,
+  inputs: MachineInputs,
+  address: string,
+  olds: State<MachineInputs, Machine> | undefined,
+  installed: boolean,
+): Promise<string> {
+  const { install, ssh, serverNumber, name: node, bootSeconds } = inputs;
+  if (install === undefined) return ssh.hostKey ?? "";
+  if (installed && olds) return olds.result.hostKey;
+  return ensureInstalled(robot, {
+    serverNumber,
+    node,
+    install,
+    target: { ...ssh, address },
+    current: olds && { ...olds.ssh, ...olds.result },
+    bootSeconds,
+  });
+}
+
+/** Looks first, and changes nothing on a host that is not fit. */
+async function takeOver(
+  inputs: MachineInputs,
+  target: Target & { hostKey: string },
+  olds: Machine | undefined,
+): Promise<Machine> {
+  const facts = await inspect(target);
+  if (!facts.owner.startsWith(`${inputs.owner} `)) {
+    const other =
+      facts.owner === ""
+        ? []
+        : [
+            `It is a node of another stack's cluster (${facts.owner.split(" ")[0]}). If that stack is gone, run ${UNINSTALL} there.`,
+          ];
+    refuseOver(other.length > 0 ? other : findObstacles(facts, inputs.needs));
+    const closed = inputs.open ? closedBy(inputs.open, facts) : [];
+    if (closed.length > 0)
+      console.warn(
+        `warning: the firewall of ${inputs.name} closes ports that are listening now: ${closed.join(", ")}. To keep them open, set firewall: false.`,
+      );
+  }
+  const claim = olds?.claim ?? `${inputs.owner} ${randomUUID()}`;
+  await runStep(target, inputs.name, ["robot/claim.sh", "robot/uninstall.sh"], { owner: claim });
+  return {
+    name: inputs.name,
+    address: target.address,
+    hostKey: target.hostKey,
+    hostId: `${inputs.serverNumber}-${facts.machineId}`,
+    claim,
+  };
+}
+
+async function confirmed(
+  robot: RobotClient,
+  inputs: MachineInputs,
+): Promise<AccountServer & { server_ip: string }> {
+  const server = await robot.server(inputs.serverNumber);
+  refuseOver(checkInAccount(inputs, server ? [server] : [], []).map(formatProblem));
+  return server as AccountServer & { server_ip: string };
+}
+
+async function apply(inputs: MachineInputs, olds?: State<MachineInputs, Machine>): Promise<Machine> {
+  const robot = robotClient(inputs.credentials);
+  const { serverNumber, install, ssh } = inputs;
+  const { server_ip: address, server_name } = await confirmed(robot, inputs);
+  const installed =
+    install === undefined || (olds?.install !== undefined && olds.install.generation >= install.generation);
+  if (installed && install && !isDeepStrictEqual(install, olds?.install)) {
+    console.warn(
+      `warning: ${inputs.name} is installed already, so its changed install settings apply only once install.generation rises.`,
+    );
+  }
+
+  let machine = olds?.result;
+  if (
+    machine === undefined ||
+    !installed ||
+    address !== machine.address ||
+    !isDeepStrictEqual(ssh, olds?.ssh)
+  ) {
+    const firewall = await robot.firewall(serverNumber);
+    refuseOver(firewall ? blockedBySwitch(firewall, address, inputs.needs) : []);
+    machine = await takeOver(
+      inputs,
+      { ...ssh, address, hostKey: await hostKeyOf(robot, inputs, address, olds, installed) },
+      machine,
+    );
+  }
+  // The CCM initialises no Node whose server has another name, and deletes it when it is down.
+  if (server_name !== inputs.name) await robot.rename(serverNumber, inputs.name);
+  return machine;
+}
+
+export const machineLifecycle: Lifecycle<MachineInputs, Machine> = {
+  subject: ({ serverNumber }) => `Robot server ${serverNumber}`,
+
+  refuse: (olds, news) =>
+    (["name", "role"] as const)
+      .filter((key) => olds[key] !== news[key])
+      .map((key) => ({
+        property: key,
+        reason: `it joined as "${olds[key]}", and cannot become "${news[key]}" in place. Take the server out of the spec, run \`pulumi up\`, and put it back.`,
+      })),
+
+  apply,
+
+  async drift({ credentials, serverNumber }) {
+    const server = await robotClient(credentials).server(serverNumber);
+    return server && { name: server.server_name };
+  },
+
+  async remove({ credentials, ssh, install, result }) {
+    const command = rootCommand(ssh.user ?? "root", `[[ ! -e $0 ]] || timeout 120 "$0" "$1"`, [
+      UNINSTALL,
+      result.claim,
+    ]);
+    await execute({ ...ssh, ...result }, command).catch((error: Error) => {
+      console.warn(
+        `warning: k3s and its credentials are still on ${result.name} (${result.address}): ${error.message}. Run ${UNINSTALL} there.`,
+      );
+    });
+    if (install === undefined) return;
+    await forgetDeployerKey(robotClient(credentials), ssh.privateKey).catch((error: Error) =>
+      console.warn(`warning: this stack's SSH key stays in Robot: ${error.message}`),
+    );
+  },
+};

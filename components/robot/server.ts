@@ -1,0 +1,145 @@
+import * as pulumi from "@pulumi/pulumi";
+import { pinned } from "../host/connection";
+import type { Bastion, Host } from "../host/host";
+import { hostAfter, passed } from "../host/ordering";
+import { refuseInputs, refusing } from "../host/refusal";
+import * as f from "../plan/fields";
+import { nftRuleset } from "../plan/nftables";
+import { parse } from "../plan/parse";
+import { checkHostName, Role } from "../plan/pools";
+import { MESH_PORT } from "../plan/ports";
+import { type AccountServer, checkInAccount, checkMachine } from "../plan/robot";
+import { type Needs, portsOf } from "../plan/robot-host";
+import { robotServerFields } from "../plan/robot-schema";
+import { vlanSchema } from "../plan/schema";
+import { accountServers, credentialsOf, type RobotAccount } from "./account";
+import { RobotResource } from "./dynamic";
+import type { Machine } from "./machine-lifecycle";
+import type { InboundRule, RobotMachine } from "./types";
+
+export interface RobotServerArgs extends RobotMachine {
+  /** Its name in Robot, which must be its Node's. It cannot change. */
+  name: string;
+  account?: RobotAccount;
+  /** Decides which ports must be free. It cannot change. Default: worker. */
+  role?: Role;
+  /** Tells this cluster from any other, so that a node of another is refused. Default: the project and the stack. */
+  owner?: pulumi.Input<string>;
+  /** The cluster's ranges, the nodes' first. No route of the host's may overlap them. */
+  ranges?: string[];
+  /** Of the vSwitch that it is to join. Default: none, for a mesh. */
+  vlan?: number;
+  /** What a host firewall lets in on the public interface. Default: no firewall. */
+  firewall?: InboundRule[];
+  bastion?: Bastion;
+  /** How long one boot may take. Default: 900. */
+  bootSeconds?: number;
+}
+
+const schema = f.section({
+  ...robotServerFields,
+  name: f.text,
+  role: f.choice([Role.Worker, Role.ControlPlane]).default(Role.Worker),
+  ranges: f.list(f.range).default([]),
+  vlan: vlanSchema.optional(),
+  bootSeconds: f.integer(1, 86_400).default(900),
+});
+
+/** These reach nftables as text. */
+const rulesSchema = f.section({
+  firewall: f.list(
+    f.section({
+      description: f.text.optional(),
+      protocol: f.choice(["tcp", "udp", "icmp"]),
+      port: f.lowerCase('a port, or a range such as "80-90"', /^\d{1,5}(-\d{1,5})?$/).default("1-65535"),
+      sourceIps: f.list(f.range),
+    }),
+  ),
+});
+
+/** A dedicated server that is checked, named and firewalled, and ready for further steps. */
+export class RobotServer extends pulumi.ComponentResource {
+  /** Its address is the server's main one. */
+  readonly host: Host;
+  /** As in Robot: `AX42`, say. */
+  readonly product: pulumi.Output<string>;
+  /** As in Robot: `FSN1-DC10`, say. */
+  readonly dataCentre: pulumi.Output<string>;
+
+  constructor(
+    name: string,
+    { account, owner, firewall, bastion, ...settings }: RobotServerArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    const spec = refusing(() => parse(schema, settings));
+    const keyless = spec.install && spec.ssh.privateKey === undefined;
+    refuseInputs([
+      ...checkHostName(spec.name, ["name"]),
+      ...checkMachine(spec, []),
+      ...(keyless
+        ? [
+            {
+              path: ["ssh", "privateKey"],
+              cause: "this is required",
+              remedy: "Give the key that the new system is to accept",
+            },
+          ]
+        : []),
+    ]);
+    super("hetzner-k3s:index:RobotServer", name, {}, opts);
+    const { serverNumber, install, role, ranges, vlan, bootSeconds } = spec;
+
+    const server = accountServers(account).apply((servers) => {
+      refuseInputs(checkInAccount(spec, servers, []));
+      return servers.find(({ server_number }) => server_number === serverNumber) as AccountServer & {
+        server_ip: string;
+      };
+    });
+    const rules =
+      firewall &&
+      pulumi
+        .output(firewall)
+        .apply((known) => refusing(() => parse(rulesSchema, { firewall: known }).firewall));
+    const privateKey = spec.ssh.privateKey as pulumi.Input<string>;
+    const hop = bastion && { ...bastion, hostKey: pinned(bastion.hostKey, `The bastion of ${spec.name}`) };
+    const login = { user: spec.ssh.user, port: spec.ssh.port, privateKey, bastion: hop };
+    const network =
+      vlan === undefined ? { meshPort: MESH_PORT } : { vlan: { id: vlan, range: ranges[0] ?? "10.0.0.0/8" } };
+
+    const machine = new RobotResource<Machine>(
+      "RobotMachine",
+      name,
+      {
+        credentials: credentialsOf(account),
+        serverNumber,
+        name: spec.name,
+        role,
+        owner: owner ?? `${pulumi.getProject()}/${pulumi.getStack()}`,
+        ssh: {
+          ...login,
+          hostKey: install ? undefined : pinned(spec.ssh.hostKey as pulumi.Input<string>, spec.name),
+        },
+        install,
+        needs: { ranges, ports: portsOf(role, vlan === undefined), ...network } satisfies Needs,
+        open: firewall?.map(({ protocol, port }) => ({ protocol, port })),
+        bootSeconds,
+      },
+      // What it only reads when it takes the server over.
+      { parent: this, dependsOn: passed(server), ignoreChanges: ["open", "needs"] },
+    );
+    const { hostId, hostKey } = machine.result;
+    const ruleset = rules?.apply(nftRuleset) ?? "";
+    const ssh = { ...login, address: server.server_ip, hostKey };
+    const wall = new RobotResource(
+      "RobotFirewall",
+      `${name}-firewall`,
+      { node: spec.name, hostId, ssh, ruleset },
+      { parent: this },
+    );
+
+    this.host = hostAfter({ id: hostId, ...ssh }, [wall]);
+    this.product = server.product;
+    this.dataCentre = server.dc;
+    this.registerOutputs({});
+  }
+}

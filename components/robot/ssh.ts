@@ -1,0 +1,115 @@
+/** SSH for the steps that the `command` provider cannot run: those that decide, read back, or may fail quietly. */
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
+import { type Files, stepCommand, stepInput } from "../host/command";
+
+export interface Target {
+  address: string;
+  port?: number;
+  user?: string;
+  privateKey: string;
+  /** A public key; or for a rescue system, the fingerprints that Robot lists. */
+  hostKey: string | readonly string[];
+  bastion?: Target;
+}
+
+/** The connection failed, so nothing ran. */
+export class Unreachable extends Error {}
+
+const CONNECT_SECONDS = 10;
+
+export function matchesHostKey(offered: Buffer, pinned: Target["hostKey"]): boolean {
+  if (typeof pinned === "string") return offered.toString("base64") === pinned.trim().split(/\s+/)[1];
+  const sha256 = createHash("sha256").update(offered).digest("base64").replace(/=+$/, "");
+  const md5 = createHash("md5")
+    .update(offered)
+    .digest("hex")
+    .replace(/..(?!$)/g, "$&:");
+  return pinned.some((fingerprint) => [sha256, md5].includes(fingerprint.replace(/^(SHA256|MD5):/, "")));
+}
+
+function algorithmsOf(hostKey: Target["hostKey"]): ServerHostKeyAlgorithm[] | undefined {
+  if (typeof hostKey !== "string") return undefined;
+  const type = hostKey.trim().split(/\s+/)[0] as ServerHostKeyAlgorithm;
+  return type === "ssh-rsa" ? ["rsa-sha2-512", "rsa-sha2-256"] : [type];
+}
+
+function connect(
+  { address, port = 22, user = "root", privateKey, hostKey }: Target,
+  sock?: ClientChannel,
+): Promise<Client> {
+  const serverHostKey = algorithmsOf(hostKey);
+  return new Promise((resolve, reject) => {
+    const client = new Client();
+    client
+      .on("ready", () => resolve(client))
+      .on("error", reject)
+      .on("close", () => reject(new Error("the connection was closed")));
+    client.connect({
+      host: address,
+      port,
+      sock,
+      username: user,
+      privateKey,
+      readyTimeout: CONNECT_SECONDS * 1000,
+      keepaliveInterval: 15_000,
+      algorithms: serverHostKey && { serverHostKey },
+      hostVerifier: (offered: Buffer) => matchesHostKey(offered, hostKey),
+    });
+  });
+}
+
+/** Runs one command over a new connection, and returns what it printed. */
+export async function execute(target: Target, command: string, input = ""): Promise<string> {
+  let hop: Client | undefined, client: Client | undefined;
+  try {
+    try {
+      hop = target.bastion && (await connect(target.bastion));
+      client = await connect(
+        target,
+        hop && (await promisify(hop.forwardOut.bind(hop))("127.0.0.1", 0, target.address, target.port ?? 22)),
+      );
+    } catch (error) {
+      const cause = (error as Error).message.replace(/.*verification failed.*/, "host key mismatch");
+      throw new Unreachable(`SSH to ${target.user ?? "root"}@${target.address} failed (${cause})`);
+    }
+    const channel = await promisify<string, ClientChannel>(client.exec.bind(client))(command);
+    const closed = once(channel, "close") as Promise<[number | null | undefined]>;
+    const [stdout, stderr, [status]] = await Promise.all([
+      text(channel.end(input)),
+      text(channel.stderr),
+      closed,
+    ]);
+    if (status !== 0)
+      throw new Error(
+        status == null ? `the connection to ${target.address} was lost\n${stderr}` : stderr.trim(),
+      );
+    return stdout;
+  } finally {
+    client?.end();
+    hop?.end();
+  }
+}
+
+/** Runs a script as a step does, and returns the JSON that it printed. */
+export async function runStep<T>(
+  target: Target,
+  node: string,
+  files: Files,
+  settings: object,
+  input: object = {},
+): Promise<T> {
+  const command = stepCommand(target.user ?? "root", files, node, JSON.stringify(settings), "{}");
+  return JSON.parse(await execute(target, command, stepInput(files, JSON.stringify(input)))) as T;
+}
+
+/** For `catch`: hands the reason for a failed connection to `note`, and lets any other failure through. */
+export function ifUnreachable<T>(note: (reason: string) => T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof Unreachable) return note(error.message);
+    throw error;
+  };
+}

@@ -1,0 +1,78 @@
+/** What a plan installs between the control planes and the workers. */
+import type { Provider } from "@pulumi/kubernetes/provider";
+import * as pulumi from "@pulumi/pulumi";
+import { type CcmOptions, HetznerCcm, type RobotCredentials } from "../addons/ccm";
+import { Cilium } from "../addons/cilium";
+import type { PrivateNetwork } from "../cloud/network";
+import { orAbsent } from "../host/ordering";
+import { Cni } from "../plan/k3s-config";
+import type { Taint } from "../plan/labels";
+import { credentialsOf } from "../robot/account";
+import { withEnvironment } from "../robot/transport";
+import type { Fabric } from "./network";
+import { robotAccount } from "./robot";
+import type { Context } from "./servers";
+
+export interface InCluster {
+  provider: Provider;
+  deletedWith: pulumi.Resource;
+}
+
+const asText = (taints: readonly Taint[]): string[] => taints.map(({ key, effect }) => `${key}:${effect}`);
+
+function createCilium(
+  { name, parent, plan }: Context,
+  inCluster: InCluster,
+  { members }: Fabric,
+): pulumi.Resource[] {
+  if (plan.cilium === undefined) return [];
+  const { devices, tolerations, ...facts } = plan.cilium;
+  // Only the names, with no dependency: a targeted destroy of one worker must not take the CNI with it.
+  const real = Object.values(members).map(
+    (member) => orAbsent(pulumi.output(member.interface)) as pulumi.Output<string>,
+  );
+  const others = devices.filter((device) => !plan.nodes.some((node) => node.interface === device));
+  const args = {
+    ...inCluster,
+    ...plan.spec.k3s.cilium,
+    ...facts,
+    devices: [...real, ...others],
+    tolerations: asText(tolerations),
+  };
+  return [new Cilium(`${name}-cilium`, args, { parent }).release];
+}
+
+function robotCredentials({ plan }: Context): RobotCredentials {
+  const { user, password } = credentialsOf(robotAccount(plan)).apply(withEnvironment);
+  return { user, password };
+}
+
+/** Returns what the workers wait for. */
+export function createAddOns(
+  context: Context,
+  inCluster: InCluster,
+  network: PrivateNetwork | undefined,
+  fabric: Fabric,
+): pulumi.Resource[] {
+  const { name, parent, plan, provider } = context;
+  const cni = createCilium(context, inCluster, fabric);
+  if (plan.ccm === undefined) return cni;
+  const { addressOwner, manageLoadBalancers, nodeSelector, networkZone, loadBalancerCidr } = plan.ccm;
+  const { version, repository, values, token, existingSecret } = plan.spec.ccm as CcmOptions;
+  const { release } = new HetznerCcm(
+    `${name}-ccm`,
+    {
+      ...inCluster,
+      ...{ version, repository, values, token, existingSecret },
+      ...{ addressOwner, manageLoadBalancers, nodeSelector, networkZone, loadBalancerCidr },
+      ipFamilies: [...plan.ccm.ipFamilies],
+      networkId: network?.networkId,
+      robot: plan.ccm.robot ? robotCredentials(context) : undefined,
+      tolerations: asText(plan.ccm.tolerations),
+      awaitReady: plan.cluster.cni !== Cni.None,
+    },
+    // Without a token of its own, the CCM takes that of the hcloud provider which it inherits.
+    { parent, providers: [provider], dependsOn: cni },
+  );
+  return [...cni, release];
+}

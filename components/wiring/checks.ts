@@ -1,0 +1,50 @@
+/** What a preview asks Hetzner, beyond what the plan can know. */
+import type * as hcloud from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import { checkCatalogue } from "../cloud/catalogue";
+import { checkSurvivors, type Findings } from "../plan/catalogue";
+import { CLUSTER_LABEL, ROLE_LABEL } from "../plan/labels";
+import type { Plan } from "../plan/plan";
+import { DEFAULT_IMAGE, Role } from "../plan/pools";
+import { checkInAccount } from "../plan/robot";
+import { accountServers } from "../robot/account";
+import { robotAccount } from "./robot";
+
+/** Fails with every problem at once. */
+export function checkWithHetzner(
+  plan: Plan,
+  parent: pulumi.Resource,
+  provider: hcloud.Provider,
+): pulumi.Output<void> {
+  const { pools, robots, nodes, cluster } = plan;
+  const account = robots.length > 0 ? accountServers(robotAccount(plan)) : pulumi.output([]);
+  const orders = pools.map(({ path, spec, nodes: members }) => ({
+    ...spec,
+    path,
+    image: spec.image ?? DEFAULT_IMAGE,
+    serverNames: members.map(({ name }) => name),
+  }));
+  return account.apply((known) => {
+    const checkLive = (servers: readonly { name: string; labels: Record<string, string> }[]): Findings => {
+      // A Robot server has its Node's name once it has been taken over.
+      const joined = robots.filter(
+        ({ role, name }) =>
+          role === Role.ControlPlane && known.some(({ server_name }) => server_name === name),
+      );
+      const live = [...servers.filter(({ labels }) => labels[ROLE_LABEL] === Role.ControlPlane), ...joined];
+      const { problems, warnings } = checkSurvivors(
+        live.map(({ name }) => name),
+        nodes,
+      );
+      return {
+        problems: [...problems, ...robots.flatMap(({ spec, path }) => checkInAccount(spec, known, path))],
+        warnings,
+      };
+    };
+    return checkCatalogue(
+      { selector: `${CLUSTER_LABEL}=${cluster.name}`, orders, checkLive },
+      parent,
+      provider,
+    );
+  });
+}

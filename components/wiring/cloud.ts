@@ -1,0 +1,90 @@
+/** A plan's Cloud servers, with their SSH key and firewalls. */
+import * as hcloud from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import type { LoadBalancer } from "../cloud/load-balancer";
+import type { PrivateNetwork } from "../cloud/network";
+import { CloudPool } from "../cloud/pool";
+import { CLUSTER_LABEL, POOL_LABEL, ROLE_LABEL } from "../plan/labels";
+import { cloudProviderId } from "../plan/nodes";
+import { Role } from "../plan/pools";
+import { entry } from "../plan/values";
+import { type Context, type NodeServer, withAddresses } from "./servers";
+
+const ROLE_NAMES: Record<Role, string> = { controlPlane: "control-planes", worker: "workers" };
+
+/** Returns them by node name. */
+export function createCloudServers(
+  context: Context,
+  network: PrivateNetwork | undefined,
+  balancers: Record<string, LoadBalancer>,
+): Record<string, NodeServer> {
+  const { name, plan, parent, provider, checked: dependsOn, clientKey } = context;
+  if (plan.pools.length === 0) return {};
+  const prefix = plan.cluster.name;
+  const labels = { [CLUSTER_LABEL]: prefix };
+  // Deleting one of these first would make Pulumi delete the servers that name it, whatever they ignore.
+  const opts = { parent, provider, dependsOn, deleteBeforeReplace: false };
+
+  const sshKey = new hcloud.SshKey(
+    `${name}-ssh-key`,
+    { name: prefix, publicKey: pulumi.unsecret(clientKey.publicKey), labels },
+    opts,
+  );
+  const firewall = (role: Role): hcloud.Firewall => {
+    const rules = withAddresses(plan.firewalls[role], balancers).map((rule) => ({
+      direction: "in",
+      ...rule,
+    }));
+    return new hcloud.Firewall(
+      `${name}-${ROLE_NAMES[role]}`,
+      { name: `${prefix}-${ROLE_NAMES[role]}`, rules, labels },
+      opts,
+    );
+  };
+  const firewalls = { controlPlane: firewall(Role.ControlPlane), worker: firewall(Role.Worker) };
+  // One group for all pools of control planes: two in one location must not share a machine either.
+  const spread = new hcloud.PlacementGroup(
+    `${name}-${ROLE_NAMES.controlPlane}`,
+    { name: `${prefix}-${ROLE_NAMES.controlPlane}`, type: "spread", labels },
+    opts,
+  );
+  const controlPlanes = plan.nodes.filter((node) => node.role === Role.ControlPlane).length;
+
+  const servers = plan.pools.flatMap(({ id, name: poolName, role, spec, nodes }) => {
+    const { serverType, location } = spec;
+    const addresses = Object.fromEntries(nodes.map((node) => [node.name, node.internalIps[0] ?? ""]));
+    const pool = new CloudPool(
+      `${name}-${id}`,
+      {
+        namePrefix: `${prefix}-${id}`,
+        numbers: nodes.map((node) => node.number),
+        serverType,
+        location,
+        image: spec.image,
+        labels: { ...labels, [POOL_LABEL]: poolName, [ROLE_LABEL]: role },
+        firewallIds: [firewalls[role].id],
+        network: network && { subnetId: network.serverSubnetId, addresses },
+        sshKeyId: sshKey.id,
+        privateKey: clientKey.privateKey,
+        secret: context.secret,
+        bastion: context.bastion,
+        spread: spec.spread,
+        placementGroupId: role === Role.ControlPlane && spec.spread ? spread.id : undefined,
+        // With fewer than three, etcd does not survive the loss of one.
+        replaceable: role === Role.Worker || controlPlanes >= 3,
+        connectSeconds: plan.spec.timeouts.connectSeconds,
+        checkCatalogue: false,
+      },
+      { parent, providers: [provider], dependsOn },
+    );
+    return Object.entries(pool.hosts).map(([node, host]): [string, NodeServer] => {
+      const server = entry(pool.servers, node);
+      const mac = network && server.networks.apply((attached) => attached?.[0]?.macAddress ?? "");
+      return [
+        node,
+        { host, providerId: server.id.apply(cloudProviderId), serverType, location, labels: {}, mac },
+      ];
+    });
+  });
+  return Object.fromEntries(servers);
+}

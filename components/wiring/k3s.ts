@@ -1,0 +1,78 @@
+/** A plan's k3s. */
+import type * as pulumi from "@pulumi/pulumi";
+import { deriveToken } from "../host/keys";
+import { K3sControlPlane } from "../k3s/control-plane";
+import type { K3sNode, NodeFile } from "../k3s/types";
+import { filesFor } from "../plan/files";
+import type { Role } from "../plan/pools";
+import { entry, mapValues } from "../plan/values";
+import type { Fabric } from "./network";
+import type { Context, NodeServer } from "./servers";
+
+export function k3sNodes(
+  { plan }: Context,
+  role: Role,
+  servers: Record<string, NodeServer>,
+  fabric: Fabric,
+): Record<string, K3sNode> {
+  const files = filesFor(role, plan.files) as Record<string, NodeFile>;
+  const nodes = plan.nodes
+    .filter((node) => node.role === role)
+    .map(({ name, labels, taints, overrides }): [string, K3sNode] => {
+      const server = entry(servers, name);
+      const { host, addresses, interface: device } = entry(fabric.members, name);
+      const network = {
+        nodeIps: addresses,
+        externalIps: [server.host.address],
+        interface: device,
+        networkUnit: fabric.unit,
+      };
+      const known = mapValues(labels, (value, key) =>
+        Object.hasOwn(server.labels, key) ? entry(server.labels, key) : value,
+      );
+      return [
+        name,
+        {
+          host,
+          ...network,
+          providerId: server.providerId,
+          labels: known,
+          taints: [...taints],
+          config: overrides,
+          files,
+        },
+      ];
+    });
+  return Object.fromEntries(nodes);
+}
+
+export function createControlPlane(
+  { name, parent, plan, secret }: Context,
+  nodes: Record<string, K3sNode>,
+  apiAddress: pulumi.Output<string> | undefined,
+): K3sControlPlane {
+  const { k3s, network, api, timeouts } = plan.spec;
+  return new K3sControlPlane(
+    `${name}-control-plane`,
+    {
+      clusterName: plan.cluster.name,
+      nodes,
+      coordinator: plan.coordinator,
+      version: k3s.version,
+      mirror: k3s.mirror,
+      sha256: k3s.sha256,
+      token: secret.apply((known) => deriveToken(known, "server")),
+      agentToken: secret.apply((known) => deriveToken(known, "agent")),
+      podCidrs: network.podCidrs,
+      serviceCidrs: network.serviceCidrs,
+      addressOwner: plan.cluster.addressOwner,
+      cni: k3s.cni,
+      serviceLb: plan.cluster.serviceLb,
+      apiHostname: api.hostname,
+      apiAddress,
+      proxyUrl: api.proxyUrl,
+      timeouts,
+    },
+    { parent },
+  );
+}

@@ -1,0 +1,135 @@
+/** What a plan's nodes talk over. */
+import * as pulumi from "@pulumi/pulumi";
+import { PrivateNetwork } from "../cloud/network";
+import type { Host } from "../host/host";
+import { hostAfter } from "../host/ordering";
+import { type LinkHost, PrivateLinks } from "../link/links";
+import { WireGuardMesh } from "../mesh/mesh";
+import { CLUSTER_LABEL } from "../plan/labels";
+import { Role } from "../plan/pools";
+import { entry, mapValues } from "../plan/values";
+import { VSwitch } from "../robot/vswitch";
+import { robotAccount } from "./robot";
+import type { Context, NodeServer } from "./servers";
+
+/** The same for a mesh and a private network. */
+export interface Fabric {
+  /** By node name. */
+  members: Record<
+    string,
+    { host: Host; addresses: pulumi.Output<string[]>; interface: pulumi.Input<string> }
+  >;
+  unit: string;
+  /** Called with the step that retires nodes. */
+  finishAfter?(retirement: pulumi.Resource): void;
+}
+
+export function createMesh({ name, parent, plan }: Context, servers: Record<string, NodeServer>): Fabric {
+  const { nodes, coordinator } = plan;
+  const setup = { authorizedKeys: plan.spec.ssh.authorizedKeys };
+  const mesh = new WireGuardMesh(
+    `${name}-mesh`,
+    {
+      hosts: Object.fromEntries(
+        nodes.map((node) => [
+          node.name,
+          { host: entry(servers, node.name).host, addresses: [...node.nodeIps], setup },
+        ]),
+      ),
+      cidrs: [plan.network.range],
+      hubs: nodes.filter((node) => node.role === Role.ControlPlane).map((node) => node.name),
+      coordinator,
+      mtu: plan.mtu.node,
+      deferPrune: true,
+    },
+    { parent },
+  );
+  return {
+    members: mapValues(mesh.members, ({ host, addresses }) => ({
+      host,
+      addresses,
+      interface: mesh.interface,
+    })),
+    unit: mesh.unit,
+    // A departing node needs the mesh until it has been drained.
+    finishAfter: (retirement) => mesh.pruneAfter([retirement]),
+  };
+}
+
+/** Returns the Robot servers too, with hosts that wait for the vSwitch and its subnet. */
+export function createPrivateNetwork(
+  context: Context,
+  robots: Record<string, NodeServer>,
+): { network?: PrivateNetwork; robots: Record<string, NodeServer> } {
+  const { name, parent, plan, provider, checked: dependsOn } = context;
+  const { network: layout, spec, cluster } = plan;
+  if (layout.private === undefined) return { robots };
+  const servers = Object.fromEntries(
+    plan.robots.map((robot) => [
+      robot.name,
+      { serverNumber: robot.spec.serverNumber, host: entry(robots, robot.name).host },
+    ]),
+  );
+  const vSwitch =
+    layout.vSwitch &&
+    new VSwitch(
+      `${name}-vswitch`,
+      {
+        name: cluster.name,
+        vlan: layout.vSwitch.vlan,
+        id: spec.network.vSwitch?.id as pulumi.Input<string> | undefined,
+        servers,
+        account: robotAccount(plan),
+      },
+      { parent, dependsOn },
+    );
+  const network = new PrivateNetwork(
+    `${name}-network`,
+    {
+      name: cluster.name,
+      id: spec.network.id as pulumi.Input<string> | undefined,
+      cidr: layout.range,
+      networkZone: layout.private.zone,
+      serverCidr: layout.cloudCidr,
+      loadBalancerCidr: layout.private.loadBalancerCidr,
+      vSwitch:
+        vSwitch && !spec.network.vSwitch?.coupled
+          ? { id: vSwitch.vSwitchId, cidr: layout.robotCidr }
+          : undefined,
+      labels: { [CLUSTER_LABEL]: cluster.name },
+    },
+    { parent, providers: [provider], dependsOn },
+  );
+  return {
+    network,
+    robots: mapValues(robots, (server, node) => ({
+      ...server,
+      host: hostAfter(vSwitch?.hosts[node] ?? server.host, network.subnets),
+    })),
+  };
+}
+
+export function createLinks(
+  { name, parent, plan }: Context,
+  servers: Record<string, NodeServer>,
+  network: PrivateNetwork,
+): Fabric {
+  const setup = { authorizedKeys: plan.spec.ssh.authorizedKeys };
+  const hosts = plan.nodes.map(({ name: node, nodeIps: [address = ""] }): [string, LinkHost] => {
+    const { host, mac } = entry(servers, node);
+    const robot = plan.robots.find((candidate) => candidate.name === node)?.spec;
+    // An installed system has no address of its own to keep.
+    const onVSwitch = robot && {
+      vlan: plan.network.vSwitch?.vlan,
+      subnet: plan.network.robotCidr,
+      keepAddress: !robot.privateIp && !robot.install,
+    };
+    return [node, { host, address, mac, setup, ...onVSwitch }];
+  });
+  const { members, unit } = new PrivateLinks(
+    `${name}-link`,
+    { hosts: Object.fromEntries(hosts), range: network.range, mtu: plan.mtu.node },
+    { parent },
+  );
+  return { members, unit };
+}

@@ -1,0 +1,66 @@
+/** A plan's Robot servers. */
+import * as pulumi from "@pulumi/pulumi";
+import type { LoadBalancer } from "../cloud/load-balancer";
+import { withSshPort } from "../plan/firewall";
+import { REGION_LABEL, robotLabels } from "../plan/labels";
+import type { Plan } from "../plan/plan";
+import { robotProviderId } from "../plan/robot";
+import { entry, mapValues } from "../plan/values";
+import type { RobotAccount } from "../robot/account";
+import { RobotServer } from "../robot/server";
+import type { RobotSsh } from "../robot/types";
+import { fingerprintOf } from "./identity";
+import { type Context, type NodeServer, withAddresses } from "./servers";
+
+export function robotAccount({ spec: { robot } }: Plan): RobotAccount {
+  return { user: robot.user, password: robot.password, endpoint: robot.endpoint } as RobotAccount;
+}
+
+/** Returns them by node name. */
+export function createRobotServers(
+  context: Context,
+  balancers: Record<string, LoadBalancer>,
+): Record<string, NodeServer> {
+  const { plan, parent, checked: dependsOn } = context;
+  const { cluster, network } = plan;
+  const servers = plan.robots.map(({ name, role, spec }): [string, NodeServer] => {
+    const { serverNumber, install } = spec;
+    const ssh = spec.ssh as RobotSsh;
+    // By number, so that a renamed key is the same resource.
+    const server = new RobotServer(
+      `${context.name}-robot-${serverNumber}`,
+      {
+        serverNumber,
+        name,
+        role,
+        install,
+        ssh: { ...ssh, privateKey: ssh.privateKey ?? context.clientKey.privateKey },
+        account: robotAccount(plan),
+        owner: pulumi.interpolate`${cluster.name} ${fingerprintOf(context.secret)}`,
+        ranges: [network.range, ...cluster.podCidrs, ...cluster.serviceCidrs],
+        vlan: network.vSwitch?.vlan,
+        firewall: spec.firewall
+          ? withAddresses(withSshPort(plan.firewalls[role], spec.ssh.port), balancers)
+          : undefined,
+        bastion: context.bastion,
+        bootSeconds: plan.spec.timeouts.bootSeconds,
+      },
+      { parent, dependsOn },
+    );
+    const real = pulumi
+      .all([server.product, server.dataCentre])
+      .apply(([product, dc]) => robotLabels({ product, dc }));
+    const labels = mapValues(robotLabels(), (_, key) => real.apply((known) => entry(known, key)));
+    return [
+      name,
+      {
+        host: server.host,
+        providerId: robotProviderId(serverNumber),
+        serverType: server.product,
+        location: entry(labels, REGION_LABEL),
+        labels,
+      },
+    ];
+  });
+  return Object.fromEntries(servers);
+}

@@ -1,0 +1,147 @@
+/** Hetzner's Networks. The lab has one router, so no two of them may share a range. */
+import { setTimeout as sleep } from "node:timers/promises";
+import ipaddr from "ipaddr.js";
+import type { z } from "zod";
+import type { Account } from "../robot/account";
+import { ip, type Network, PRIVATE } from "../world/network";
+import { apiError, invalid, read } from "./errors";
+import { find, type Named, type Project, type Server } from "./project";
+import * as requests from "./requests";
+import type { Collection, StartAction } from "./routes";
+
+type Subnet = z.output<typeof requests.subnet>;
+
+interface CloudNetwork extends Named {
+  ip_range: string;
+  subnets: Subnet[];
+}
+
+const MTU = 1450;
+const MOST_MEMBERS = 100;
+
+export function inRange(address: string, range: string): boolean {
+  return ipaddr.parse(address.replace(/\/.*/, "")).match(ipaddr.parseCIDR(range));
+}
+
+function nth(range: string, offset: number): string {
+  return range.replace(/(\d+)\/\d+$/, (_, last: string) => `${Number(last) + offset}`);
+}
+
+export class Networks {
+  private readonly all = new Set<CloudNetwork>();
+  /** The addresses of load balancers, by Network. */
+  readonly leases = new Map<string, number>();
+
+  constructor(
+    private readonly project: Project,
+    private readonly internet: Network,
+    private readonly account: Account,
+  ) {}
+
+  private addressesIn(id: number): string[] {
+    const servers = [...this.project.servers].flatMap(({ privateNet }) =>
+      privateNet?.network === id ? [privateNet.ip] : [],
+    );
+    return [
+      ...servers,
+      ...[...this.leases].filter(([, network]) => network === id).map(([address]) => address),
+    ];
+  }
+
+  isOnVSwitch(id: number | undefined, address: string): boolean {
+    return [...this.all].some(
+      (network) =>
+        network.id === id &&
+        network.subnets.some(({ type, ip_range }) => type === "vswitch" && inRange(address, ip_range)),
+    );
+  }
+
+  /** Without an address or a subnet, Hetzner takes the first free address of the last subnet. */
+  allocate(body: unknown, zone: string): { network: number; ip: string } {
+    const wish = read(requests.attachment, body);
+    const network = find(this.all, wish.network, "network");
+    const subnet = network.subnets.findLast(
+      ({ type, ip_range }) => type === "cloud" && inRange(wish.ip ?? wish.ip_range ?? ip_range, ip_range),
+    );
+    if (subnet === undefined) throw apiError(422, "no_subnet_available", "no subnet holds that address");
+    if (subnet.network_zone !== zone) throw invalid("the network is in another network zone");
+    const taken = [nth(network.ip_range, 1), ...this.addressesIn(network.id)];
+    if (taken.length > MOST_MEMBERS) throw apiError(403, "resource_limit_exceeded", "the network is full");
+    const address =
+      wish.ip ??
+      Array.from({ length: 200 }, (_, index) => nth(subnet.ip_range, index + 1)).find(
+        (free) => !taken.includes(free),
+      );
+    if (address === undefined || taken.includes(address))
+      throw apiError(422, "ip_not_available", "the address is taken");
+    return { network: network.id, ip: address };
+  }
+
+  /** The interface comes late, with no address, and under another name at each boot. */
+  attachServer(server: Server, body: unknown): Promise<void> {
+    const lease = this.allocate(body, server.location.network_zone);
+    const mac = `86:00:00:00:${server.id.toString(16).padStart(4, "0").replace(/../, "$&:")}`;
+    server.privateNet = { ...lease, mac_address: mac };
+    let boots = 0;
+    const plug = async (): Promise<void> => {
+      const [link, name] = [`${PRIVATE}${server.id}-${++boots}`, boots % 2 === 1 ? "enp7s0" : "ens10"];
+      await sleep(boots === 1 ? 8000 : 4000);
+      const peer = `peer name ${name} address ${mac} mtu ${MTU} netns ${this.internet.namespaceOf(server.attachment.name)}`;
+      await ip([
+        `link add ${link} mtu ${MTU} type veth ${peer}`,
+        `link set ${link} up`,
+        `route replace ${lease.ip}/32 dev ${link}`,
+      ]);
+    };
+    // It fails if the server is gone by then.
+    server.host.plugIn = (): Promise<void> => Promise.resolve(void plug().catch(() => undefined));
+    return server.host.plugIn();
+  }
+
+  private async addSubnet(network: CloudNetwork, subnet: Subnet): Promise<void> {
+    network.subnets.push(subnet);
+    if (subnet.vswitch_id === undefined) return;
+    const gateway = subnet.ip_range.replace(/.*(?=\/)/, nth(subnet.ip_range, 1));
+    await ip([`address add ${gateway} dev ${this.account.bridgeOf(subnet.vswitch_id)}`]);
+  }
+
+  private checkSubnet(network: CloudNetwork, body: unknown): Subnet {
+    const subnet = read(requests.subnet, body);
+    const { ip_range: range, network_zone: zone, type, vswitch_id: vSwitch } = subnet;
+    if (!inRange(range, network.ip_range)) throw invalid("the subnet is not within the network");
+    if (network.subnets.some((other) => inRange(range, other.ip_range) || inRange(other.ip_range, range)))
+      throw invalid("the subnet overlaps another");
+    if (network.subnets.some((other) => other.network_zone !== zone))
+      throw invalid("a network cannot span zones");
+    if (type === "vswitch" && (zone !== "eu-central" || !this.account.vSwitches.has(vSwitch ?? 0)))
+      throw invalid("no such vSwitch in that zone");
+    return subnet;
+  }
+
+  private deleteSubnet(network: CloudNetwork, { ip_range: range }: Subnet): void {
+    if (this.addressesIn(network.id).some((address) => inRange(address, range)))
+      throw apiError(422, "service_error", "the subnet still has servers or load balancers");
+    network.subnets = network.subnets.filter((subnet) => subnet.ip_range !== range);
+  }
+
+  collection(start: StartAction): Collection<CloudNetwork> {
+    return {
+      items: () => this.all,
+      create: (body): [CloudNetwork] => {
+        const fields = read(requests.network, body);
+        if (ipaddr.parseCIDR(fields.ip_range)[0].range() !== "private")
+          throw invalid("the range must be private (RFC 1918)");
+        void ip([`address replace ${nth(fields.ip_range, 1)}/32 dev lo`]);
+        return [this.project.add(this.all, { ...fields, subnets: [] })];
+      },
+      remove: (network) => void this.all.delete(network),
+      act: (network, action, body): object | undefined => {
+        if (action === "add_subnet")
+          return { action: start(action, this.addSubnet(network, this.checkSubnet(network, body))) };
+        if (action !== "delete_subnet") return undefined;
+        this.deleteSubnet(network, body as Subnet);
+        return { action: start(action, Promise.resolve()) };
+      },
+    };
+  }
+}

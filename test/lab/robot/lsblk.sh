@@ -1,0 +1,8 @@
+#!/bin/sh
+# Stands in for lsblk in the rescue system, which has no block devices: two drives, and one file system on them.
+case $* in
+  *NAME,TYPE,RM,TRAN) printf '/dev/loop0 loop 0 \n/dev/nvme0n1 disk 0 nvme\n/dev/nvme1n1 disk 0 nvme\n/dev/sda disk 1 usb\n' ;;
+  *'SIZE /dev/nvme0n1 /dev/nvme1n1') printf '512110190592\n512110190592\n' ;;
+  *NAME,FSTYPE) printf '/dev/nvme0n1 \n/dev/nvme0n1p2 linux_raid_member\n/dev/md1 ext4\n/dev/md1 ext4\n' ;;
+  *) echo "the stand-in does not know: lsblk $*" >&2 && exit 1 ;;
+esac
