@@ -47,7 +47,7 @@ export class Lab {
     const installed = await install(progress);
     const folder = mkdtempSync(path.join(os.tmpdir(), "hetzner-k3s-lab-"));
     const paths: LabPaths = { folder, source: __dirname, ...installed };
-    // The keeper comes first, so that the folder goes even if this process is killed now. It has a session of its own, to outlive Ctrl-C.
+    // The keeper comes first, so that the folder goes even if this process is killed now. It is detached, to outlive Ctrl-C.
     const daemon = [
       "sh",
       "-c",
