@@ -11,13 +11,17 @@ is_pending() { ! cmp -s "$K3S_STATE/staged" "$K3S_STATE/active"; }
 
 # place_files LIST
 # Writes the files in LIST, one JSON object to a line, and removes those that only the last list had.
+# A file that was there before is kept beside its replacement, and comes back when that goes.
 place_files() {
   local file path paths
   paths=$(jq -r .path "$1")
   touch "$K3S_STATE/placed"
   while IFS= read -r path; do
-    grep -qxF -e "$path" <<<"$paths" || rm -f "$path"
+    grep -qxF -e "$path" <<<"$paths" || mv "$path.before-hetzner-k3s" "$path" 2>/dev/null || rm -f "$path"
   done < <(grep . "$K3S_STATE/placed")
+  while IFS= read -r path; do
+    [[ ! -e $path ]] || grep -qxF -e "$path" "$K3S_STATE/placed" || cp -a "$path" "$path.before-hetzner-k3s"
+  done < <(grep . <<<"$paths")
   write_file 600 "$K3S_STATE/placed" <<<"$paths"
   # As k3s would make it.
   [[ $ROLE != server ]] || install -d -m 700 /var/lib/rancher/k3s/server

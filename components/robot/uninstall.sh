@@ -42,7 +42,9 @@ nft delete table inet hetzner_k3s 2>/dev/null
 
 # Without the token, the datastore gives no Secret away. With it, a mistake can still be undone.
 [[ ! -e $data/server/db ]] || mv "$data/server/db" "$data/db-removed-$(date +%Y%m%dT%H%M%S)"
-[[ ! -e $state/k3s/placed ]] || xargs --no-run-if-empty --delimiter '\n' rm -f <"$state/k3s/placed"
+grep -s . "$state/k3s/placed" | while IFS= read -r path; do
+  mv "$path.before-hetzner-k3s" "$path" 2>/dev/null || rm -f "$path"
+done
 for tool in kubectl crictl ctr; do
   [[ $(readlink "/usr/local/bin/$tool") != k3s ]] || rm "/usr/local/bin/$tool"
 done

@@ -68,7 +68,7 @@ describeInLab("Robot servers on a vSwitch", (context) => {
     await eventually("the VLAN", () =>
       lab.onServer(
         "11",
-        "ip address add 10.0.1.5/24 dev eth0.4001; ip link set eth0.4001 up; echo precious | tee /root/data",
+        "ip address add 10.0.1.5/24 dev eth0.4001; ip link set eth0.4001 up; echo precious | tee /root/data /etc/motd",
       ),
     );
     stack = await Stack.create(lab, ".", "test", {});
@@ -237,9 +237,9 @@ describeInLab("Robot servers on a vSwitch", (context) => {
     expect(
       await lab.onServer(
         "11",
-        "cat /root/data; find /etc/rancher /etc/private /var/lib/rancher -type f -not -path '*/db-removed-*'",
+        "cat /root/data /etc/motd; find /etc/rancher /etc/private /var/lib/rancher -type f -not -path '*/db-removed-*'",
       ),
-    ).toBe("precious");
+    ).toBe("precious\nprecious");
   });
 
   test("that server can join again: in an existing Network, on a new vSwitch, with no CNI", async () => {
