@@ -33,7 +33,7 @@ export { Cni } from "./plan/k3s/config";
 export { Check } from "./plan/live/findings";
 export { Role } from "./plan/nodes/pools";
 export { RobotIpv6 } from "./plan/nodes/robot";
-export type { LoadBalancerOutline, PoolOutline, Topology } from "./plan/report/topology";
+export type { LoadBalancerOutline, PoolBounds, PoolOutline, Topology } from "./plan/report/topology";
 export { type LinkedHost, type LinkHost, PrivateLinks, type PrivateLinksArgs } from "./link/links";
 export type { RobotAccount } from "./robot/account";
 export { RobotServer, type RobotServerArgs } from "./robot/server";

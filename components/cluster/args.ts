@@ -18,6 +18,44 @@ import type { RobotMachine } from "../robot/types";
 export const NetworkMode = { Mesh: "mesh", Private: "private" } as const;
 export type NetworkMode = (typeof NetworkMode)[keyof typeof NetworkMode];
 
+export interface AutoscaleArgs {
+  /** So many nodes are kept, needed or not. Default: 0. */
+  min?: number;
+  /** At least 1. */
+  max: number;
+}
+
+/** The cluster autoscaler, which runs if a pool has `autoscale`. */
+export interface AutoscalerArgs {
+  /** Of the chart. Default: 9.59.0. */
+  version?: string;
+  /** A Helm repository with the chart. Default: the Kubernetes project's. */
+  repository?: string;
+  /** Of the program, from 1.36.0 on. Its minor version should be that of Kubernetes. Default: 1.36.1. */
+  release?: string;
+  /** How often it looks at the cluster. Default: 10. */
+  scanSeconds?: number;
+  /** How long a new server has to join, before it is deleted. Default: 900. */
+  provisionSeconds?: number;
+  /** How long a node must be unneeded, before it is removed. Default: 600. */
+  unneededSeconds?: number;
+  /** The same for a node that is not Ready. Default: 1200. */
+  unreadySeconds?: number;
+  /** How long no node is removed after one was added. Default: 600. */
+  delayAfterAddSeconds?: number;
+  /** Merged into the chart's values. One that contradicts the plan is refused. */
+  values?: Record<string, any>;
+  /** A Cloud API token of the servers' project, for repair too. Default: the one that the CCM has. */
+  token?: pulumi.Input<string>;
+}
+
+/** Powers on or resets, once, a Cloud worker that stays NotReady. If that does not help, an autoscaled one is replaced. */
+export interface RepairArgs {
+  enabled: boolean;
+  /** How long a node must be NotReady, before its restart and again after it. At least 30. Default: 300. */
+  afterSeconds?: number;
+}
+
 /** Cloud servers of one kind. A change of `serverType`, `location`, `image` or `generation` makes new nodes, and then retires the old. */
 export interface PoolArgs {
   /** Such as `cpx22`, or `cax21` for Arm. For new servers, a preview checks that Hetzner has it in stock. */
@@ -26,6 +64,8 @@ export interface PoolArgs {
   location: string;
   /** Default: 1. */
   count?: number;
+  /** For workers, in place of `count`: the cluster autoscaler buys and deletes the servers. Adding or removing it makes new nodes, and then retires the old. */
+  autoscale?: AutoscaleArgs;
   /** `debian-N`, `ubuntu-N.N`, or the ID of a snapshot of one. Default: debian-12. */
   image?: string;
   /** Of the Nodes. Those that a kubelet may not set are refused. */
@@ -40,7 +80,7 @@ export interface PoolArgs {
   rebootGeneration?: number;
   /** Node numbers to leave out. The pool keeps its count: `count: 3, skip: [2]` gives nodes 1, 3 and 4. */
   skip?: number[];
-  /** Whether new servers go into spread placement groups, ten to a group. All control planes share one. Default: true. */
+  /** Whether new servers go into spread placement groups, ten to a group. All control planes share one. Default: true, but for an autoscaled pool whose `max` is over 10. */
   spread?: boolean;
   /** Names from the cluster's `publicAddresses`. Node number N has the Nth. Default: each server has its own, which goes with it. */
   publicAddresses?: string[];
@@ -254,7 +294,7 @@ export interface ClusterArgs {
   k3s: K3sArgs;
   /** Pools by name. One node, or three or five to survive a failure; at most 10. */
   controlPlanes?: Record<string, PoolArgs>;
-  /** Pools by name. A cluster may have 2,000 nodes in all. */
+  /** Pools by name. A cluster may have 2,000 nodes in all, counting each `autoscale.max`. */
   workers?: Record<string, PoolArgs>;
   /** If not, they get the taint `node-role.kubernetes.io/control-plane:NoSchedule`. Default: only when there are no workers. */
   scheduleOnControlPlanes?: boolean;
@@ -273,6 +313,9 @@ export interface ClusterArgs {
   csi?: CsiArgs;
   /** Default: off. */
   traefik?: TraefikArgs;
+  autoscaler?: AutoscalerArgs;
+  /** Default: off. */
+  repair?: RepairArgs;
   registries?: RegistriesArgs;
   /** Whether every node installs security updates daily. They never reboot it. Default: as its system has it. */
   securityUpdates?: boolean;

@@ -170,7 +170,14 @@ export const RETIRE = {
         name: z.string(),
         mesh: z.boolean(),
         pools: z.array(
-          z.object({ ...place, role: z.enum(Role), serverType: z.string(), count, nodes: names }),
+          z.object({
+            ...place,
+            role: z.enum(Role),
+            serverType: z.string(),
+            count,
+            autoscale: z.object({ min: count, max: count }).optional(),
+            nodes: names,
+          }),
         ),
         morePools: count,
         loadBalancers: z.array(z.object({ ...place, type: z.string() })),

@@ -4,6 +4,7 @@ import type { FirewallRule } from "./network/firewall";
 import type { Mtu } from "./network/mtu";
 import type { NetworkPlan } from "./network/network";
 import type { PlannedLoadBalancer } from "./network/service-binding";
+import type { AutoscaledPool } from "./nodes/autoscaled";
 import type { PlannedNode } from "./nodes/nodes";
 import type { Pool, Role } from "./nodes/pools";
 import type { PlannedRobot } from "./nodes/robot";
@@ -16,7 +17,9 @@ export interface Decisions {
   network: NetworkPlan;
   pools: Pool[];
   robots: PlannedRobot[];
+  /** Those that the stack makes. */
   nodes: PlannedNode[];
+  autoscaled: AutoscaledPool[];
   coordinator: string;
   mtu: Mtu;
   firewalls: Record<Role, FirewallRule[]>;

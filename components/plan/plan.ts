@@ -12,6 +12,7 @@ import { checkPublicKubelet, type ClusterFacts } from "./k3s/config";
 import { checkLoadBalancers, planLoadBalancers } from "./network/load-balancers";
 import { checkMtu, planMtu } from "./network/mtu";
 import { type NetworkPlan, planNetwork } from "./network/network";
+import { checkAutoscaled, mostNodes, planAutoscaled } from "./nodes/autoscaled";
 import { checkNodes } from "./nodes/node-checks";
 import { findCoordinator, type PlannedNode, planNodes } from "./nodes/nodes";
 import { parseSpec } from "./spec/parse-spec";
@@ -21,7 +22,7 @@ import { type Problem, refuse, SpecError } from "./base/problems";
 import { checkPublicAddresses } from "./network/public-addresses";
 import { checkRegistries } from "./k3s/registries";
 import { checkRobots, planRobots } from "./nodes/robot";
-import { MAX_NODES, type Spec } from "./spec/schema";
+import { MAX_NODES, sizeOf, type Spec } from "./spec/schema";
 import { findWarnings } from "./report/warnings";
 
 /** The components only declare what it says. */
@@ -68,9 +69,7 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
   const { spec, problems } = parseSpec(raw);
   if (spec === undefined) throw new SpecError(problems);
 
-  const counts = [spec.controlPlanes, spec.workers].flatMap((pools) =>
-    Object.values(pools).map((pool) => pool.count),
-  );
+  const counts = [spec.controlPlanes, spec.workers].flatMap((pools) => Object.values(pools).map(sizeOf));
   const count = counts.reduce((sum, one) => sum + one, Object.keys(spec.robot.servers).length);
   if (count > MAX_NODES) {
     const cause = `the spec has ${count} nodes, and the limit is ${MAX_NODES}`;
@@ -85,11 +84,15 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
   const cluster = clusterFacts(spec, name, network);
   const pools = planPools(cluster.name, spec, network.cloudCidr);
   const robots = planRobots(cluster.name, spec.robot.servers, network.robotCidr);
-  const nodes = completeSettings(spec, planNodes(spec, name, network, pools, robots));
+  const all = completeSettings(spec, planNodes(spec, name, network, pools, robots));
+  const nodes = all.filter(({ group }) => !group.autoscale);
+  const slots = all.filter(({ group }) => group.autoscale);
+  const autoscaled = planAutoscaled(name, network, pools, slots);
+  const templates = autoscaled.map(({ template }) => template);
   const coordinator = findCoordinator(spec.coordinator, nodes);
   const firewalls = planFirewalls(spec, network, nodes);
   const loadBalancers = planLoadBalancers(spec, name);
-  const addOns = planAddOns(spec, { network, pools, nodes, loadBalancers });
+  const addOns = planAddOns(spec, { network, pools, nodes, autoscaled, loadBalancers });
   const encrypted = addOns.cilium.installation?.facts.encryption ?? false;
   const mtu = planMtu(network.mtu, cluster.cni, network.families, encrypted);
 
@@ -101,9 +104,10 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     ...checkPools(pools),
     ...checkRobots(robots, network.robotCidr),
     ...coordinator.problems,
-    ...checkNodes(spec, cluster, network, nodes),
+    ...checkNodes(spec, cluster, network, { nodes, slots, templates }),
+    ...checkAutoscaled(spec, network, pools, autoscaled),
     ...checkFirewalls(firewalls, spec.access),
-    ...checkLoadBalancers(spec, nodes),
+    ...checkLoadBalancers(spec, mostNodes({ nodes, autoscaled })),
     ...checkRestore(spec.restore, ["restore"]),
     ...checkFiles(spec.k3s.files, ["k3s", "files"]),
     ...checkAuthentication({ spec, nodes }),
@@ -121,6 +125,7 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     pools,
     robots,
     nodes,
+    autoscaled,
     coordinator: coordinator.name,
     mtu,
     firewalls,

@@ -7,6 +7,15 @@ import type { Problem } from "../base/problems";
 import type { Deferrable, Mapping } from "../base/values";
 import type { PlannedLoadBalancer } from "../network/service-binding";
 
+/** An autoscaled pool. */
+export interface NodeGroup {
+  name: string;
+  min: number;
+  max: number;
+  serverType: string;
+  location: string;
+}
+
 /** The cluster, as far as it is planned before its add-ons. */
 export interface Surroundings {
   k3s: { version: string; cni: string; hardened: boolean; localStorage: boolean };
@@ -25,6 +34,9 @@ export interface Surroundings {
   loadBalancers: Record<string, PlannedLoadBalancer>;
   hasCloudServers: boolean;
   hasRobotServers: boolean;
+  nodeGroups: readonly NodeGroup[];
+  /** The Secret from which the autoscaler takes its token. */
+  tokenSecret: Deferrable<string>;
   controlPlanes: number;
   /** Add-ons are installed before any worker joins, so they have to fit on a control plane. The usual taint is left out. */
   controlPlaneTaints: readonly Taint[];

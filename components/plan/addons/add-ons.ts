@@ -1,12 +1,14 @@
 /** Plans every add-on of the list. */
 import type { AddOn, Surroundings } from "./add-on";
+import { TOKEN_SECRET } from "./autoscaler";
 import { ADD_ONS, type AddOnName } from "./list";
 import { CONTROL_PLANE_ROLE, parseTaints, type Taint } from "../base/labels";
-import { toList } from "../base/values";
+import { type Deferrable, toList } from "../base/values";
 import { runsLocalStorage } from "../k3s/bundled";
 import { controlPlanesOf } from "../k3s/completion";
 import type { NetworkPlan } from "../network/network";
 import type { PlannedLoadBalancer } from "../network/service-binding";
+import { type AutoscaledPool, mostNodes } from "../nodes/autoscaled";
 import type { PlannedNode } from "../nodes/nodes";
 import type { Pool } from "../nodes/pools";
 import type { Spec } from "../spec/schema";
@@ -17,6 +19,7 @@ interface Planned {
   network: NetworkPlan;
   pools: readonly Pool[];
   nodes: readonly PlannedNode[];
+  autoscaled: readonly AutoscaledPool[];
   loadBalancers: Record<string, PlannedLoadBalancer>;
 }
 
@@ -27,7 +30,13 @@ function controlPlaneTaints(controlPlanes: readonly PlannedNode[]): Taint[] {
   return [...new Map(taints.map((taint) => [`${taint.key}:${taint.effect}`, taint])).values()];
 }
 
-function surroundings(spec: Spec, { network, pools, nodes, loadBalancers }: Planned): Surroundings {
+/** The name of the user's own Secret, if the autoscaler and the join loop are to take their token from there. */
+export function existingTokenSecret({ autoscaler, ccm }: Spec): Deferrable<string> | undefined {
+  return autoscaler.token === undefined ? ccm.existingSecret : undefined;
+}
+
+function surroundings(spec: Spec, planned: Planned): Surroundings {
+  const { network, pools, nodes, autoscaled, loadBalancers } = planned;
   const { version, cni, hardened } = spec.k3s;
   const { addressOwner, families, nodeCidrs, podCidrs, mtu } = network;
   const controlPlanes = controlPlanesOf(nodes);
@@ -35,10 +44,15 @@ function surroundings(spec: Spec, { network, pools, nodes, loadBalancers }: Plan
     k3s: { version, cni, hardened, localStorage: runsLocalStorage(spec) },
     ...{ addressOwner, families, nodeCidrs, podCidrs, mtu, loadBalancers },
     privateNetwork: network.private && { ...network.private, id: spec.network.id },
-    interfaces: [...new Set(nodes.map((node) => node.interface))],
+    interfaces: [...new Set(mostNodes(planned).map((node) => node.interface))],
     nodePorts: Boolean(spec.access.nodePorts?.length),
-    hasCloudServers: pools.some((pool) => pool.nodes.length > 0),
+    hasCloudServers: pools.some((pool) => pool.nodes.length + pool.slots.length > 0),
     hasRobotServers: Object.keys(spec.robot.servers).length > 0,
+    nodeGroups: autoscaled.map(({ group: name, min, max, pool }) => {
+      const { serverType, location } = pool.spec;
+      return { name, min, max, serverType, location };
+    }),
+    tokenSecret: existingTokenSecret(spec) ?? TOKEN_SECRET,
     controlPlanes: controlPlanes.length,
     controlPlaneTaints: controlPlaneTaints(controlPlanes),
   };

@@ -11,6 +11,10 @@ export const POOL_LABEL = "hetzner-k3s/pool";
 export const ROLE_LABEL = "hetzner-k3s/role";
 /** On a server that has one of the cluster's public addresses: its name. */
 export const ADDRESS_LABEL = "hetzner-k3s/address";
+/** The autoscaler's, on the servers and Nodes of an autoscaled pool: the name of its node group. */
+export const GROUP_LABEL = "hcloud/node-group";
+/** The same on those Nodes, under a prefix that no other pool can use. */
+export const OWN_GROUP_LABEL = "hetzner-k3s/node-group";
 /** On what a destroyed cluster leaves at Hetzner: load balancers that are to be deleted, and objects that stay. */
 export const LEFT_LABEL = "hetzner-k3s/left-by";
 export const KEPT_LABEL = "hetzner-k3s/kept-from";

@@ -5,6 +5,7 @@ import { valueAt } from "../addons/helm-values";
 import { firstPerPath, type Problem } from "../base/problems";
 import type { Decisions } from "../decisions";
 import { NODE_PREFIX } from "../network/cluster-cidrs";
+import { mostNodes } from "../nodes/autoscaled";
 import type { PlannedNode } from "../nodes/nodes";
 
 const POD_ADDRESSES = 2 ** (32 - NODE_PREFIX.ipv4) - 3;
@@ -48,6 +49,6 @@ function kubeProxy({ spec, network, cluster }: Decisions, { overrides, group }: 
 }
 
 export function flagWarnings(plan: Decisions): Problem[] {
-  const samples = plan.nodes.filter((node, index) => plan.nodes[index - 1]?.group !== node.group);
+  const samples = mostNodes(plan).filter((node, index, all) => all[index - 1]?.group !== node.group);
   return [kubelet, kubeProxy].flatMap((find) => firstPerPath(samples.flatMap((node) => find(plan, node))));
 }

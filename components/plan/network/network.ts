@@ -6,7 +6,7 @@ import { describeLocation, ROBOT_ZONE } from "../base/locations";
 import { MESH_MTU, NETWORK_MTU, VSWITCH_MTU } from "./mtu";
 import { type Path, type Problem, quote } from "../base/problems";
 import { halves, isIpv4Cidr, overlap, prefixLength, within } from "../base/cidrs";
-import type { Spec } from "../spec/schema";
+import { sizeOf, type Spec } from "../spec/schema";
 import { sortedEntries } from "../base/values";
 
 export interface NetworkPlan extends ClusterCidrs {
@@ -29,7 +29,7 @@ export interface NetworkPlan extends ClusterCidrs {
 function located(spec: Spec): { path: Path; location: string }[] {
   const pools = (["controlPlanes", "workers"] as const).flatMap((section) =>
     sortedEntries(spec[section])
-      .filter(([, { count }]) => count > 0)
+      .filter(([, pool]) => sizeOf(pool) > 0)
       .map(([name, { location }]) => ({ path: [section, name], location })),
   );
   const balancers = sortedEntries(spec.loadBalancers).map(([name, { location }]) => ({

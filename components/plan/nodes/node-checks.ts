@@ -7,10 +7,10 @@ import { checkAgainst, checkOverrides, checkPoolOverrides } from "../k3s/overrid
 import { checkLabel, POOL_LABEL } from "../base/labels";
 import type { NetworkPlan } from "../network/network";
 import { overridesOf, type PlannedNode } from "./nodes";
-import { Role, SPREAD_LIMIT } from "./pools";
+import { Role } from "./pools";
 import { findCollisions, firstPerPath, formatPath, type Problem, quote } from "../base/problems";
 import { capacity } from "../base/cidrs";
-import type { Spec } from "../spec/schema";
+import { type Spec, SPREAD_LIMIT } from "../spec/schema";
 
 /** The API refuses a Node that has two taints of one key and effect. */
 function checkTaints({ taints, group }: PlannedNode): Problem[] {
@@ -80,13 +80,13 @@ export function checkNodes(
   spec: Spec,
   cluster: ClusterFacts,
   network: NetworkPlan,
-  nodes: readonly PlannedNode[],
+  { nodes, slots, templates }: Record<"nodes" | "slots" | "templates", readonly PlannedNode[]>,
 ): Problem[] {
   // A value that repeats the plan for one node of a pool contradicts it for the next, so two show everything.
   const samples = nodes.filter((node, index) => nodes[index - 2]?.group !== node.group);
   return firstPerPath([
     ...checkControlPlanes(nodes),
-    ...checkDistinct(nodes, network),
-    ...samples.flatMap((node) => checkSettings(spec, cluster, node)),
+    ...checkDistinct(network.mesh ? [...nodes, ...slots] : nodes, network),
+    ...[...samples, ...templates].flatMap((node) => checkSettings(spec, cluster, node)),
   ]);
 }

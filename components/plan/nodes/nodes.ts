@@ -32,6 +32,8 @@ export interface Group {
   instanceLabels: Labels;
   /** Of a Robot server. */
   serverNumber?: number;
+  /** Its members then stand for the servers that it may have. */
+  autoscale?: PoolSpec["autoscale"];
   members: readonly { name: string; ipv4: string }[];
 }
 
@@ -48,7 +50,7 @@ export function cloudProviderId(serverId: string): string {
 
 function groupsOf(pools: readonly Pool[], robots: readonly PlannedRobot[]): Group[] {
   const groups = [
-    ...pools.map(({ name, role, path, spec, nodes }): Group => {
+    ...pools.map(({ name, role, path, spec, nodes, slots }): Group => {
       const { serverType, location } = spec;
       const { networkZone } = describeLocation(location);
       return {
@@ -60,7 +62,8 @@ function groupsOf(pools: readonly Pool[], robots: readonly PlannedRobot[]): Grou
         location,
         networkZone,
         instanceLabels: cloudLabels(serverType, location),
-        members: nodes,
+        members: [...nodes, ...slots],
+        autoscale: slots.length > 0 ? spec.autoscale : undefined,
       };
     }),
     ...robots.map((robot): Group => {

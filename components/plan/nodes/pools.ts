@@ -2,7 +2,7 @@
 import { checkLocation } from "../base/locations";
 import { findCollisions, type Path, type Problem, quote } from "../base/problems";
 import { addressSequence } from "../base/cidrs";
-import type { PoolSpec, Spec } from "../spec/schema";
+import { type PoolSpec, sizeOf, type Spec, SPREAD_LIMIT } from "../spec/schema";
 import { sha256, sortedEntries } from "../base/values";
 
 export const Role = { ControlPlane: "controlPlane", Worker: "worker" } as const;
@@ -10,8 +10,6 @@ export type Role = (typeof Role)[keyof typeof Role];
 
 /** Not part of a node's identity, so a later default leaves existing servers alone. */
 export const DEFAULT_IMAGE = "debian-12";
-/** The most servers that one of Hetzner's spread placement groups holds. */
-export const SPREAD_LIMIT = 10;
 
 export interface PoolNode {
   name: string;
@@ -27,7 +25,10 @@ export interface Pool {
   id: string;
   path: Path;
   spec: PoolSpec;
+  /** Those that the stack makes. */
   nodes: PoolNode[];
+  /** Of an autoscaled pool: one for each server that it may have. They hold its addresses, and name no Node. */
+  slots: PoolNode[];
 }
 
 const HOST_NAME = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
@@ -62,7 +63,7 @@ export function checkHostName(name: string, path: Path): Problem[] {
 }
 
 /** The first `count` numbers that are not skipped. */
-function nodeNumbers({ count, skip }: PoolSpec): number[] {
+function nodeNumbers(count: number, skip: readonly number[]): number[] {
   const skipped = new Set(skip);
   const numbers: number[] = [];
   for (let number = 1; numbers.length < count; number++) {
@@ -87,15 +88,17 @@ export function planPools(clusterName: string, spec: Spec, nodeCidr: string): Po
         pool.serverType,
         pool.image ?? "",
         pool.generation,
+        ...(pool.autoscale ? ["autoscaled"] : []),
       ]);
       const id = `${name}-${sha256(identity).slice(0, 5)}`;
       const address = addressSequence(nodeCidr, identity);
-      const nodes = nodeNumbers(pool).map((number) => ({
+      const all = nodeNumbers(sizeOf(pool), pool.skip).map((number) => ({
         name: `${clusterName}-${id}-${number}`,
         number,
         ipv4: address(number),
       }));
-      return { name, role, id, path: [section, name], spec: pool, nodes };
+      const [nodes, slots] = pool.autoscale && role === Role.Worker ? [[], all] : [all, []];
+      return { name, role, id, path: [section, name], spec: pool, nodes, slots };
     }),
   );
 }

@@ -22,11 +22,21 @@ export interface NodeReport {
   k3sConfig: K3sConfig;
 }
 
+export interface AutoscaledPoolReport extends Omit<NodeReport, "name" | "role" | "internalIps"> {
+  nodeGroup: string;
+  min: number;
+  max: number;
+  /** On a mesh, those of each node that it may have. */
+  internalIps: string[][];
+}
+
 /** Each only with its add-on. */
 type ChartValues = Partial<Record<`${AddOnName}Values`, Mapping>>;
 
 export interface PlanReport extends Omit<ChartValues, "ccmValues"> {
   nodes: NodeReport[];
+  /** Only if there are any. */
+  autoscaledPools?: AutoscaledPoolReport[];
   mtu: Mtu;
   /** `null` if the CCM is turned off. */
   ccmValues: Mapping | null;
@@ -57,6 +67,17 @@ function chartValues({ addOns }: Plan): ChartValues {
 
 export function reportPlan(plan: Plan): PlanReport {
   const coordinator = plan.nodes.find((node) => node.name === plan.coordinator);
+  const configOf = (node: PlannedNode): K3sConfig => ({
+    ...k3sConfig(plan.cluster, node, node.overrides),
+    ...Object.fromEntries(secretKeys(node.overrides).map((key) => [key, "<secret>"])),
+    ...entryConfig(node, coordinator),
+  });
+  const autoscaledPools = plan.autoscaled.map(({ pool, group, min, max, template, addresses }) => ({
+    ...{ pool: pool.name, nodeGroup: group, min, max },
+    ...{ serverType: pool.spec.serverType, location: pool.spec.location },
+    internalIps: addresses,
+    k3sConfig: configOf(template),
+  }));
   return {
     nodes: plan.nodes.map((node) => ({
       name: node.name,
@@ -65,12 +86,9 @@ export function reportPlan(plan: Plan): PlanReport {
       serverType: node.group.serverType,
       location: node.group.location,
       internalIps: [...node.nodeIps],
-      k3sConfig: {
-        ...k3sConfig(plan.cluster, node, node.overrides),
-        ...Object.fromEntries(secretKeys(node.overrides).map((key) => [key, "<secret>"])),
-        ...entryConfig(node, coordinator),
-      },
+      k3sConfig: configOf(node),
     })),
+    ...(autoscaledPools.length > 0 && { autoscaledPools }),
     mtu: plan.mtu,
     ccmValues: null,
     ...chartValues(plan),

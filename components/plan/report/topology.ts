@@ -1,4 +1,5 @@
 /** A cluster's outline, of bounded size whatever its number of nodes. */
+import { mostNodes } from "../nodes/autoscaled";
 import type { Group } from "../nodes/nodes";
 import type { Plan } from "../plan";
 import type { Role } from "../nodes/pools";
@@ -7,6 +8,12 @@ import { sortedEntries } from "../base/values";
 const MOST_POOLS = 50;
 const MOST_NAMES = 5;
 
+/** How many nodes an autoscaled pool may have. */
+export interface PoolBounds {
+  min: number;
+  max: number;
+}
+
 /** A pool, or one Robot server. */
 export interface PoolOutline {
   name: string;
@@ -14,7 +21,9 @@ export interface PoolOutline {
   /** `robot` for a Robot server, like the location. */
   serverType: string;
   location: string;
+  /** Of the nodes that the stack makes. */
   count: number;
+  autoscale?: PoolBounds;
   /** The names of its first nodes. */
   nodes: string[];
 }
@@ -36,7 +45,8 @@ export interface Topology {
   loadBalancers: LoadBalancerOutline[];
 }
 
-function outline({ name, role, serverType, location, members }: Group): PoolOutline {
+function outline({ name, role, serverType, location, members, autoscale }: Group): PoolOutline {
+  if (autoscale) return { name, role, serverType, location, count: 0, autoscale, nodes: [] };
   const nodes = members.slice(0, MOST_NAMES).map((member) => member.name);
   return { name, role, serverType, location, count: members.length, nodes };
 }
@@ -50,7 +60,7 @@ export function loadBalancersOf({ spec }: Plan): LoadBalancerOutline[] {
 }
 
 export function topologyOf(plan: Plan): Topology {
-  const groups = [...new Set(plan.nodes.map(({ group }) => group))];
+  const groups = [...new Set(mostNodes(plan).map(({ group }) => group))];
   return {
     name: plan.cluster.name,
     mesh: plan.network.mesh,

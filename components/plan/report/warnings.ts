@@ -7,6 +7,7 @@ import { secretKeys } from "../k3s/config";
 import { combine } from "../k3s/merge";
 import { reachableFrom } from "../network/load-balancers";
 import { KNOWN_LOCATIONS } from "../base/locations";
+import { mostNodes } from "../nodes/autoscaled";
 import { overridesOf } from "../nodes/nodes";
 import type { Decisions } from "../decisions";
 import { placementGroupOf, Role } from "../nodes/pools";
@@ -62,7 +63,8 @@ function retention({ spec, nodes }: Decisions): Problem[] {
   return firstPerPath(members.flatMap(({ overrides }) => retentionWarnings(overrides, spec, members.length)));
 }
 
-function access(spec: Spec): Problem[] {
+function access({ spec, autoscaled }: Decisions): Problem[] {
+  const installs = spec.ccm.enabled || spec.repair?.enabled || autoscaled.length > 0;
   const subjects = { ssh: "SSH", api: "the Kubernetes API" };
   return (["ssh", "api"] as const).flatMap((key): Problem[] => {
     const path = ["access", key];
@@ -76,7 +78,7 @@ function access(spec: Spec): Problem[] {
         },
       ];
     }
-    const needed = key === "ssh" || (spec.ccm.enabled && spec.api.proxyUrl === undefined);
+    const needed = key === "ssh" || (installs && spec.api.proxyUrl === undefined);
     if (cidrs.length > 0 || !needed) return [];
     const cause = `${subjects[key]} is closed to everyone, so \`pulumi up\` cannot use it either`;
     return [{ path, cause, remedy: "List the address that you deploy from before any change that needs it" }];
@@ -88,11 +90,14 @@ const CALLS_PER_HOUR = 3600;
 /** Six to make and read it, and at least two to await its two actions. */
 const CALLS_PER_SERVER = 8;
 
-function limits({ spec: { k3s }, network, pools, nodes }: Decisions): Problem[] {
+function limits({ spec: { k3s }, network, pools, nodes, autoscaled }: Decisions): Problem[] {
   const warnings: Problem[] = [];
   const groups = pools
     .filter((pool) => pool.role === Role.Worker && pool.spec.spread)
-    .reduce((sum, pool) => sum + new Set(pool.nodes.map((node) => placementGroupOf(node.number))).size, 1);
+    .reduce(
+      (sum, pool) => sum + new Set(pool.nodes.map((node) => placementGroupOf(node.number))).size,
+      1 + autoscaled.length,
+    );
   if (groups > PLACEMENT_GROUPS_PER_PROJECT) {
     const cause = `the pools need ${groups} placement groups, and a Hetzner project has ${PLACEMENT_GROUPS_PER_PROJECT}`;
     warnings.push({ path: ["workers"], cause, remedy: "Set spread: false on large pools" });
@@ -106,7 +111,7 @@ function limits({ spec: { k3s }, network, pools, nodes }: Decisions): Problem[] 
     });
   }
   const room = Math.min(...network.podCidrs.map(roomIn));
-  if (room < 2 * nodes.length) {
+  if (room < 2 * mostNodes({ nodes, autoscaled }).length) {
     const cause = `the range holds ${room} nodes, and a pool that is replaced has its old and new nodes at once`;
     warnings.push({
       path: ["network", "podCidrs"],
@@ -135,7 +140,8 @@ const TARGETS = new Map([
   ["lb31", 150],
 ]);
 
-function loadBalancers({ spec, network, nodes, cluster }: Decisions): Problem[] {
+function loadBalancers({ spec, network, cluster, ...plan }: Decisions): Problem[] {
+  const nodes = mostNodes(plan);
   const warnings = Object.entries(spec.loadBalancers).flatMap(([name, { location, type }]): Problem[] => {
     const [count, most = Infinity] = [reachableFrom(location, nodes).length, TARGETS.get(type)];
     const cause = `an ${type} has ${most} targets, so it would leave out some of the ${count} nodes in its zone`;
@@ -232,7 +238,8 @@ function exposure({ network, robots, addOns }: Decisions): Problem[] {
 /** k3s copies its settings into an annotation of the Node, and hides only these. */
 const HIDDEN_BY_K3S = ["etcd-s3-access-key", "etcd-s3-secret-key"];
 
-function publishedSecrets({ spec, nodes }: Decisions): Problem[] {
+function publishedSecrets({ spec, ...plan }: Decisions): Problem[] {
+  const nodes = mostNodes(plan);
   const layers = [...new Set(nodes.map(({ group }) => group))].flatMap((group) => overridesOf(spec, group));
   const warnings = layers.flatMap(({ path, config }) =>
     secretKeys(combine([config]))
@@ -252,7 +259,7 @@ export function findWarnings(plan: Decisions): Problem[] {
     ...etcd(plan),
     ...data(spec),
     ...retention(plan),
-    ...access(spec),
+    ...access(plan),
     ...addresses(plan),
     ...exposure(plan),
     ...publishedSecrets(plan),

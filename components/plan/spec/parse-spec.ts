@@ -9,6 +9,7 @@ const STAND_INS = new Map<unknown, string>([
   ["serverType", "unknown"],
   ["location", "unknown"],
   ["vlan", "4000"],
+  ["max", "10"],
 ]);
 
 /** A copy of `value` in which what stands at `path` is left out, or replaced by its stand-in. A list goes whole. */

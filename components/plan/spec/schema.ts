@@ -39,10 +39,11 @@ const nodeFields = {
   setupScript: f.input.optional(),
 };
 
-const pool = f.section({
+const poolFields = f.section({
   serverType: f.lowerCase('a server type, such as "cpx22"', /^[a-z][a-z0-9-]{0,30}[a-z0-9]$/),
   location,
-  count: f.integer(0, MAX_NODES).default(1),
+  count: f.integer(0, MAX_NODES).optional(),
+  autoscale: f.section({ min: f.integer(0, MAX_NODES).default(0), max: f.integer(1, MAX_NODES) }).optional(),
   image: f
     .lowerCase(
       'a Debian or Ubuntu image, such as "debian-12" or "ubuntu-24.04", or the ID of a snapshot of one',
@@ -52,9 +53,34 @@ const pool = f.section({
   ...nodeFields,
   generation,
   skip: f.list(f.integer(1, 9999)).default([]),
-  spread: f.boolean.default(true),
+  spread: f.boolean.optional(),
   publicAddresses: f.list(f.text).default([]),
 });
+
+/** The most servers that one of Hetzner's spread placement groups holds. */
+export const SPREAD_LIMIT = 10;
+
+/** `count` is that of the nodes which the stack makes, so an autoscaled pool has none. */
+const pool = poolFields
+  .superRefine(({ count, spread, autoscale }, context) => {
+    const add = (key: string, message: string, remedy: string): void =>
+      context.addIssue({ code: "custom", path: [key], message, params: { remedy } });
+    if (autoscale && count !== undefined)
+      add(
+        "count",
+        "the pool has autoscale too, which leaves the count to the autoscaler",
+        "Keep one of the two",
+      );
+    if (autoscale && spread && autoscale.max > SPREAD_LIMIT) {
+      const cause = `the autoscaler gives a pool one placement group, which holds ${SPREAD_LIMIT} of its ${autoscale.max} servers`;
+      add("spread", cause, `Remove it, or use several pools with a max of ${SPREAD_LIMIT}`);
+    }
+  })
+  .overwrite(({ count, spread, ...rest }) => ({
+    ...rest,
+    count: count ?? (rest.autoscale ? 0 : 1),
+    spread: spread ?? (rest.autoscale?.max ?? 0) <= SPREAD_LIMIT,
+  })) as z.ZodType<z.output<typeof poolFields> & { count: number; spread: boolean }>;
 
 const role = f.choice(["worker", "controlPlane"]);
 const robotServer = f.section({
@@ -204,6 +230,7 @@ export const specSchema = f.section({
   checks: f.section({ skip: f.list(f.choice(Object.values(Check))).default([]) }).prefault({}),
   timeouts: timeoutsSchema,
   maintenance: maintenanceSchema,
+  repair: f.section({ enabled: f.boolean, afterSeconds: f.integer(30, 86_400).default(300) }).optional(),
   backups: backupsSchema.optional(),
   restore: restoreSchema.optional(),
   hcloudToken: f.input.optional(),
@@ -220,3 +247,8 @@ export type Spec = z.output<typeof specSchema>;
 export type PoolSpec = z.output<typeof pool>;
 export type RobotServerSpec = z.output<typeof robotServer>;
 export type FileSpec = z.output<typeof file>;
+
+/** The most nodes that a pool can have. */
+export function sizeOf({ count, autoscale }: PoolSpec): number {
+  return autoscale?.max ?? count;
+}
