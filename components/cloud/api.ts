@@ -15,6 +15,9 @@ export interface CloudLocation {
 }
 
 export interface CloudServer extends CloudObject {
+  /** Such as "running", "off" or "deleting". */
+  status?: string;
+  protection?: { delete: boolean };
   location: CloudLocation;
   /** The IPv6 entry is a /64. */
   public_net: { ipv4: { ip: string } | null; ipv6: { ip: string } | null };
@@ -150,13 +153,16 @@ export class CloudApi {
   /** Returns once the actions that it started have succeeded. What is gone counts as done, so a change can be repeated. */
   async change(method: Exclude<Request["method"], "GET">, path: string, body?: object): Promise<void> {
     const request = { method, path, body };
-    const { action, actions = [] } = await this.sendWithRetries<ActionAnswer>(request).catch(
-      (error: CloudApiError): ActionAnswer => {
-        if (error.status !== 404) throw error;
-        return {};
-      },
-    );
+    const { action, actions = [] } = await this.begin(request);
     for (const started of action ? [action] : actions) await this.awaitSuccess(request, started);
+  }
+
+  /** Asks for a change, and spends none of the rate limit on waiting for it. */
+  begin(request: Request): Promise<ActionAnswer> {
+    return this.sendWithRetries<ActionAnswer>(request).catch((error: CloudApiError): ActionAnswer => {
+      if (error.status !== 404) throw error;
+      return {};
+    });
   }
 
   /** Every page of a collection. `query` takes its filters, such as `label_selector`. */

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import https from "node:https";
 import path from "node:path";
+import { json } from "node:stream/consumers";
 import { Cluster } from "../../components/index";
 import { scratchFolder } from "../cli/run";
 import { attempt, run } from "../lab/run";
@@ -208,6 +209,41 @@ describe("sweeping", () => {
     expect(output).toMatch(/failed on GET \/servers.* Run the destroy again\./);
     expect(output).not.toContain(TOKEN);
   });
+});
+
+describe("stopping the autoscaler", () => {
+  const stop = (settings) => destroy("-mark", { action: "stop-autoscaler", token: undefined, ...settings });
+
+  test("scales its Deployment to zero, with no Hetzner token", async () => {
+    inCluster = {};
+    let asked;
+    apiServer.prependOnceListener("request", (request) => {
+      asked = Promise.all([request.method, request.url, request.headers["content-type"], json(request)]);
+    });
+    expect(await stop()).toMatchObject({ status: 0, output: "" });
+    expect(await asked).toEqual([
+      "PATCH",
+      "/apis/apps/v1/namespaces/kube-system/deployments/cluster-autoscaler",
+      "application/merge-patch+json",
+      { spec: { replicas: 0 } },
+    ]);
+  });
+
+  test.each([
+    ["is down", {}],
+    ["never had a kubeconfig", { kubernetes: {} }],
+  ])("does not fail if the cluster %s", async (_, settings) => {
+    expect(await stop(settings)).toMatchObject({ status: 0, output: "" });
+  });
+});
+
+test("a group that cannot be deleted fails an update as well as a destroy, and says so", async () => {
+  project.objects.servers = [{ id: 5, name: "burst-1f", labels: { [CLUSTER]: "shop", group: "burst" } }];
+  project.refusals["DELETE /servers/5"] = 403;
+  const labels = { cluster: CLUSTER, group: "group" };
+  const { status, output } = await destroy("-sweep", { action: "delete-group", group: "burst", labels });
+  expect(status).toBe(1);
+  expect(output).toMatch(/burst-1f.*403.* Run the same `pulumi up` or `pulumi destroy` again\./);
 });
 
 describe("a load balancer's protection", () => {

@@ -2,8 +2,9 @@ import http from "node:http";
 import { text } from "node:stream/consumers";
 
 function selects(selector, { labels = {} }) {
-  const [key, value] = selector?.split("=") ?? [];
-  return key === undefined || (key in labels && (value === undefined || labels[key] === value));
+  return (selector?.split(",") ?? [])
+    .map((term) => term.split("="))
+    .every(([key, value]) => key in labels && (value === undefined || labels[key] === value));
 }
 
 /**

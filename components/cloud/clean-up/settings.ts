@@ -12,10 +12,12 @@ export interface OfCluster {
   labels: { cluster: string; left: string; kept: string };
 }
 
+/** The three keys are in Base64. */
+export type KubernetesAccess = Partial<Record<"server" | "ca" | "cert" | "key", string>>;
+
 export interface Mark extends OfCluster {
   action: "mark";
-  /** The three keys are in Base64. */
-  kubernetes: Partial<Record<"server" | "ca" | "cert" | "key", string>>;
+  kubernetes: KubernetesAccess;
   /** Of those servers of the cluster that carry no label. */
   addresses: string[];
 }
@@ -24,7 +26,21 @@ export interface Sweep extends OfCluster {
   action: "sweep";
 }
 
-export type CleanUp = Protection | Mark | Sweep;
+export interface DeleteGroup {
+  action: "delete-group";
+  cluster: string;
+  /** The autoscaler's node group. */
+  group: string;
+  /** The keys of the labels that have those two as their values. */
+  labels: { cluster: string; group: string };
+}
+
+export interface StopAutoscaler {
+  action: "stop-autoscaler";
+  kubernetes: KubernetesAccess;
+}
+
+export type CleanUp = Protection | Mark | Sweep | DeleteGroup | StopAutoscaler;
 
 /** The CCM's label on what it manages for a Service. */
 export const SERVICE_LABEL = "hcloud-ccm/service-uid";
