@@ -1,5 +1,5 @@
 /** `GET /pricing`, in Hetzner's format. The amounts are the lab's own. */
-import { LOCATIONS, serverTypes } from "./catalogue";
+import { LOCATIONS, type ServerType, serverTypes } from "./catalogue";
 
 /** By the month, without VAT. A server's place in its family is the last but one digit of its type. */
 const PRICES = { serverPerSize: 2.5, loadBalancer: 6, ipv4: 0.5 };
@@ -17,15 +17,19 @@ function priceList(monthly: number, locations: readonly { name: string }[]): obj
   }));
 }
 
+export function pricesOf({ name, locations }: ServerType): object[] {
+  return priceList(PRICES.serverPerSize * Number(name.at(-2)), locations);
+}
+
 export function pricing(): object {
   return {
     pricing: {
       currency: "EUR",
       vat_rate: VAT_RATE.toFixed(6),
-      server_types: serverTypes(new Set()).map(({ id, name, locations }) => ({
-        id,
-        name,
-        prices: priceList(PRICES.serverPerSize * Number(name.at(-2)), locations),
+      server_types: serverTypes(new Set()).map((type) => ({
+        id: type.id,
+        name: type.name,
+        prices: pricesOf(type),
       })),
       load_balancer_types: [{ id: 1, name: "lb11", prices: priceList(PRICES.loadBalancer, LOCATIONS) }],
       primary_ips: [{ type: "ipv4", prices: priceList(PRICES.ipv4, LOCATIONS) }],

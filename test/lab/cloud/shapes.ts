@@ -1,6 +1,7 @@
 /** What Hetzner's answers always hold, and nothing in the lab depends on. The values are made up. */
 import type { Image, Location, ServerType } from "./catalogue";
 import type { StartAction } from "./collection";
+import { pricesOf } from "./pricing";
 
 const LONG_AGO = "2025-01-01T00:00:00Z";
 export const TRAFFIC = { included_traffic: 20 * 2 ** 40, ingoing_traffic: 0, outgoing_traffic: 0 };
@@ -13,7 +14,12 @@ export function describeLocation(location: Location): object {
 
 export function describeServerType(type: ServerType): object {
   return {
-    ...{ description: type.name, cores: 2, memory: 4, disk: 40, storage_type: "local", prices: [] },
+    ...{ description: type.name, cores: 2, memory: 4, disk: 40, storage_type: "local" },
+    prices: pricesOf(type).map((price) => ({
+      ...price,
+      included_traffic: TRAFFIC.included_traffic,
+      price_per_tb_traffic: { net: "1.0000000000", gross: "1.1900000000000000" },
+    })),
     cpu_type: type.name.startsWith("ccx") ? "dedicated" : "shared",
     deprecated: type.locations.every(({ deprecation }) => deprecation !== null),
     ...type,
