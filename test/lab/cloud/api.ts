@@ -17,11 +17,22 @@ export interface CloudFault {
   times: number;
 }
 
+export interface Caller {
+  /** The method and path. */
+  call: string;
+  /** The address that it came from, or `tests`. A pod has its server's. */
+  source: string;
+  userAgent: string;
+  /** As `Date.now()` gives it. */
+  time: number;
+}
+
 /** What tests change, and look at. */
 export interface Conditions {
   token: string;
   faults: CloudFault[];
   calls: string[];
+  callers: Caller[];
 }
 
 const FAULT_CODES = { 429: "rate_limit_exceeded", 500: "server_error", 502: "bad_gateway" };
@@ -123,6 +134,7 @@ function route(
     if (changes.name !== undefined && changes.name !== item.name)
       checkUnique(collection.items(), changes.name);
     Object.assign(item, changes);
+    collection.updated?.(item);
   } else if (method !== "GET") {
     throw unknown;
   }
@@ -162,6 +174,12 @@ export function cloudApi(cloud: Cloud, conditions: Conditions): http.RequestList
     );
     if (fault) fault.times--;
     conditions.calls.push(fault ? `${call} ${fault.status ?? "hangs"}` : call);
+    conditions.callers.push({
+      call,
+      source: request.socket.remoteAddress ?? "tests",
+      userAgent: request.headers["user-agent"] ?? "",
+      time: Date.now(),
+    });
     response.setHeader("content-type", "application/json");
     authorise(request, fromTests ? TOKEN : conditions.token);
     if (fault?.status) throw apiError(fault.status, FAULT_CODES[fault.status], "a test asked for this error");

@@ -8,6 +8,8 @@ export interface Collection<T extends Named = Named> {
   describe?(item: T): object;
   /** Returns the new item, and what else the answer holds. */
   create?(body: unknown): [T, object?];
+  /** After its name or labels have changed. */
+  updated?(item: T): void;
   remove?(item: T): object | undefined;
   act?(item: T, action: string, body: unknown): object | undefined;
 }

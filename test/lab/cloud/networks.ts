@@ -4,6 +4,7 @@ import ipaddr from "ipaddr.js";
 import type { z } from "zod";
 import type { Account } from "../robot/account";
 import { ip, PRIVATE } from "../world/network";
+import type { Cabling } from "../world/outages";
 import { apiError, invalid, read } from "./errors";
 import { find, type Named, type Project, type Server } from "./project";
 import * as requests from "./requests";
@@ -21,6 +22,11 @@ const MOST_MEMBERS = 100;
 
 export function inRange(address: string, range: string): boolean {
   return ipaddr.parse(address.replace(/\/.*/, "")).match(ipaddr.parseCIDR(range));
+}
+
+/** Its public link, and the private ones of all its boots. */
+export function cablingOf({ id, attachment }: Server): Cabling {
+  return { machine: attachment.name, links: [attachment.name, `${PRIVATE}${id}-*`] };
 }
 
 function nth(range: string, offset: number): string {
@@ -69,7 +75,7 @@ export class Networks {
     const address =
       wish.ip ??
       Array.from({ length: 200 }, (_, index) => nth(subnet.ip_range, index + 1)).find(
-        (free) => !taken.includes(free),
+        (free) => inRange(free, subnet.ip_range) && !taken.includes(free),
       );
     if (address === undefined || taken.includes(address))
       throw apiError(422, "ip_not_available", "the address is taken");

@@ -32,7 +32,18 @@ export interface Server extends Named {
   userData: string;
   privateNet?: { network: number; ip: string; mac_address: string };
   host: Host;
+  /** It is only an entry in the API, and never boots. */
+  hollow: boolean;
 }
+
+export interface Firewall extends Named {
+  rules: requests.Rule[];
+  /** The label selectors that it is applied to. */
+  selectors: string[];
+}
+
+/** For one server. */
+export const MOST_FIREWALLS = 5;
 
 export interface Volume extends Named {
   size: number;
@@ -52,7 +63,7 @@ export function find<T extends Named>(items: Iterable<T>, reference: unknown, wh
   return item;
 }
 
-export function selects(selector: string | null, { labels }: Named): boolean {
+export function selects(selector: string | null, { labels }: Pick<Named, "labels">): boolean {
   return (selector?.split(",") ?? []).every((term) => {
     const [, key, value] = /^([\w./-]+)(?:==?([\w.-]*))?$/.exec(term) ?? [];
     if (key === undefined) throw invalid(`the lab does not know the label selector ${term}`);
@@ -68,7 +79,7 @@ export function checkUnique(items: Iterable<Named>, name: string): void {
 export class Project {
   readonly servers = new Set<Server>();
   readonly sshKeys = new Set<Named & { public_key: string; fingerprint: string }>();
-  readonly firewalls = new Set<Named & { rules: requests.Rule[] }>();
+  readonly firewalls = new Set<Firewall>();
   readonly placementGroups = new Set<Named & { type: string }>();
   readonly primaryIps = new Set<PrimaryIp>();
   readonly volumes = new Set<Volume>();
@@ -116,10 +127,6 @@ export class Project {
     return this.add(this.sshKeys, { ...fields, fingerprint });
   }
 
-  createFirewall(body: unknown): Named & { rules: requests.Rule[] } {
-    return this.add(this.firewalls, read(requests.firewall, body), 50);
-  }
-
   createPlacementGroup(body: unknown): Named {
     return this.add(this.placementGroups, read(requests.placementGroup, body), 50);
   }
@@ -142,6 +149,11 @@ export class Project {
     return this.failingActions.delete(command) ? Promise.reject(new Error(`${command} failed`)) : work();
   }
 
+  async powerOff({ host, attachment }: Server): Promise<void> {
+    await host.powerOff();
+    await this.network.outages.endHang(attachment.name);
+  }
+
   holderOf({ ip }: PrimaryIp): Server | undefined {
     return [...this.servers].find(({ attachment }) => attachment.ipv4 === ip);
   }
@@ -160,7 +172,8 @@ export class Project {
     );
     const publicKeys = order.ssh_keys.map((key) => find(this.sshKeys, key, "SSH key").public_key);
     const firewalls = order.firewalls.map(({ firewall }) => find(this.firewalls, firewall, "firewall").id);
-    if (firewalls.length > 5) throw invalid("more than 5 firewalls");
+    if (this.firewallsOf({ firewalls, labels: order.labels }).length > MOST_FIREWALLS)
+      throw invalid(`more than ${MOST_FIREWALLS} firewalls`);
     const placementGroup =
       order.placement_group && find(this.placementGroups, order.placement_group, "placement group").id;
     if (placementGroup && this.serversIn(placementGroup).length >= 10)
@@ -190,9 +203,10 @@ export class Project {
       placementGroup,
       userData,
       host,
+      hollow: this.pace.hollow,
     });
     const make = async (): Promise<void> => {
-      if (this.pace.hollow) return;
+      if (server.hollow) return;
       await Promise.all([this.applyFirewalls(), sleep(this.pace.bootSeconds * 1000)]);
       const metadata = { "instance-id": attachment.name, "local-hostname": name, "public-keys": publicKeys };
       host.write("var/lib/cloud/seed/nocloud/meta-data", JSON.stringify(metadata));
@@ -205,14 +219,18 @@ export class Project {
     return [...this.servers].filter((server) => server.placementGroup === placementGroup);
   }
 
-  serversBehind(firewall: number): Server[] {
-    return [...this.servers].filter((server) => server.firewalls.includes(firewall));
+  /** Those that it names, and those that select it. */
+  firewallsOf(server: Pick<Server, "firewalls" | "labels">): Firewall[] {
+    return [...this.firewalls].filter(
+      ({ id, selectors }) =>
+        server.firewalls.includes(id) || selectors.some((selector) => selects(selector, server)),
+    );
   }
 
   applyFirewalls(): Promise<void> {
-    const guarded = [...this.servers].filter((server) => server.firewalls.length > 0);
+    const guarded = [...this.servers].filter((server) => this.firewallsOf(server).length > 0);
     const rulesOf = (server: Server): requests.Rule[] =>
-      server.firewalls.flatMap((id) => find(this.firewalls, id, "firewall").rules);
+      this.firewallsOf(server).flatMap(({ rules }) => rules);
     return this.network.setFirewalls(
       new Map(guarded.map((server) => [server.attachment.name, rulesOf(server)])),
     );

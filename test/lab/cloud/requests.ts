@@ -51,7 +51,21 @@ const rules = z
   .max(50)
   .refine((all) => all.flatMap((one) => one.source_ips).length <= 500, "more than 500 effective rules");
 export const setRules = z.strictObject({ rules });
-export const firewall = z.strictObject({ ...named, rules: rules.default([]) });
+const firewallResource = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("server"), server: z.strictObject({ id: z.number() }) }),
+  z.strictObject({
+    type: z.literal("label_selector"),
+    label_selector: z.strictObject({ selector: z.string() }),
+  }),
+]);
+export type FirewallResource = z.output<typeof firewallResource>;
+export const applyFirewall = z.strictObject({ apply_to: z.array(firewallResource) });
+export const removeFirewall = z.strictObject({ remove_from: z.array(firewallResource) });
+export const firewall = z.strictObject({
+  ...named,
+  rules: rules.default([]),
+  apply_to: z.array(firewallResource).default([]),
+});
 
 export const server = z.strictObject({
   name: z.hostname().max(63),

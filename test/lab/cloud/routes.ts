@@ -2,6 +2,7 @@
 import { IMAGES, LOCATIONS, serverTypes } from "./catalogue";
 import type { Collection, StartAction } from "./collection";
 import { apiError, read } from "./errors";
+import { firewalls } from "./firewalls";
 import type { LoadBalancers } from "./load-balancers";
 import type { Networks } from "./networks";
 import { find, type Named, type PrimaryIp, type Project, type Server, type Volume } from "./project";
@@ -33,7 +34,7 @@ function describeServer(project: Project, server: Server): object {
       ipv4: { ip: attachment.ipv4, blocked: false, dns_ptr: `${attachment.name}.lab.test` },
       ipv6: { ip: attachment.ipv6, blocked: false, dns_ptr: [] },
       floating_ips: [],
-      firewalls: server.firewalls.map((firewall) => ({ id: firewall, status: "applied" })),
+      firewalls: project.firewallsOf(server).map((firewall) => ({ id: firewall.id, status: "applied" })),
     },
     private_net: privateNet ? [{ ...privateNet, alias_ips: [] }] : [],
     placement_group: placementGroup
@@ -41,6 +42,10 @@ function describeServer(project: Project, server: Server): object {
       : null,
     protection: { delete: false, rebuild: false },
   };
+}
+
+function boot({ hollow, host }: Server): Promise<void> {
+  return hollow ? Promise.resolve() : host.powerOn();
 }
 
 function servers(project: Project, networks: Networks, start: StartAction): Collection<Server> {
@@ -57,16 +62,16 @@ function servers(project: Project, networks: Networks, start: StartAction): Coll
       const next = order.networks.map((network) =>
         start("attach_to_network", networks.attachServer(server, { network })),
       );
-      const boot = (): Promise<void> => (project.pace.hollow ? Promise.resolve() : server.host.powerOn());
       if (order.start_after_create)
         next.push(
           start(
             "start_server",
-            made.then(() => project.perform("start_server", boot)),
+            made.then(() => project.perform("start_server", () => boot(server))),
           ),
         );
       return [server, { action, next_actions: next, root_password: null }];
     },
+    updated: () => void project.applyFirewalls(),
     remove: (server) => ({
       action: start(
         "delete_server",
@@ -74,36 +79,13 @@ function servers(project: Project, networks: Networks, start: StartAction): Coll
       ),
     }),
     act(server, action, body): object | undefined {
-      const { host } = server;
       const work = new Map([
         ["attach_to_network", (): Promise<void> => networks.attachServer(server, body)],
-        ["poweroff", (): Promise<void> => host.powerOff()],
-        ["poweron", (): Promise<void> => host.powerOn()],
-        ["reset", (): Promise<void> => host.powerOff().then(() => host.powerOn())],
+        ["poweroff", (): Promise<void> => project.powerOff(server)],
+        ["poweron", (): Promise<void> => boot(server)],
+        ["reset", (): Promise<void> => project.powerOff(server).then(() => boot(server))],
       ]).get(action);
       return work && { action: start(action, project.perform(action, work)) };
-    },
-  };
-}
-
-function firewalls(project: Project, start: StartAction): Collection<Named & { rules: requests.Rule[] }> {
-  return {
-    items: () => project.firewalls,
-    describe: (firewall) => ({
-      ...firewall,
-      rules: firewall.rules.map((rule) => ({ ...rule, port: rule.port ?? null, destination_ips: [] })),
-      applied_to: project.serversBehind(firewall.id).map(({ id }) => ({ type: "server", server: { id } })),
-    }),
-    create: (body) => [project.createFirewall(body), { actions: [] }],
-    remove(firewall): undefined {
-      if (project.serversBehind(firewall.id).length > 0)
-        throw apiError(422, "resource_in_use", "firewall is still in use");
-      project.firewalls.delete(firewall);
-    },
-    act(firewall, action, body): object | undefined {
-      if (action !== "set_rules") return undefined;
-      firewall.rules = read(requests.setRules, body).rules;
-      return { actions: [start("set_firewall_rules", project.applyFirewalls())] };
     },
   };
 }

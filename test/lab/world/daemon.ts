@@ -15,10 +15,10 @@ import {
   SERVICES,
   TOKEN,
 } from "../addresses";
-import { cloudApi, type CloudFault, type Conditions } from "../cloud/api";
+import { type Caller, cloudApi, type CloudFault, type Conditions } from "../cloud/api";
 import { type Exchange, recording } from "../cloud/exchanges";
 import { LoadBalancers } from "../cloud/load-balancers";
-import { Networks } from "../cloud/networks";
+import { cablingOf, Networks } from "../cloud/networks";
 import { Project } from "../cloud/project";
 import { listener } from "../http";
 import type { Suite } from "../machine/install";
@@ -40,10 +40,19 @@ export interface Controls {
   diskOf(server: string): string;
   userDataOf(server: string): string;
   moveClient(client: Client, address: string): Promise<void>;
+  /** A running Cloud server sends and receives nothing until it is reset or powered off. The API still says `running`. */
+  hang(server: string): Promise<void>;
+  /**
+   * Cuts these Cloud servers off from all other servers, or joins them again. A reset does not end it.
+   * Those that are cut off still reach each other, the clients, the load balancers and the lab's services.
+   */
+  partition(servers: string[], cut: boolean): Promise<void>;
   /** Takes a server type off the market. */
   retireServerType(name: string): void;
   /** The method and path of each Cloud API request so far. */
   apiCalls(): string[];
+  /** Each of them with who made it, and when. */
+  apiCallers(): Caller[];
   /** Each of them with its answer, in full. They are kept only if LAB_CLOUD_OPENAPI is set. */
   apiExchanges(): Exchange[];
   /** Whether a load balancer reaches each of its targets, by address. */
@@ -118,7 +127,7 @@ async function main(paths: LabPaths): Promise<void> {
     vmImages ? new VirtualMachine(paths, network, order, vmImages) : new Container(paths, network, order);
   const project = new Project(network, makeHost);
   project.pace = pace;
-  const conditions: Conditions = { token: TOKEN, faults: [], calls: [] };
+  const conditions: Conditions = { token: TOKEN, faults: [], calls: [], callers: [] };
   const account = new Account(makeHost);
   const networks = new Networks(project, account);
   const balancers = new LoadBalancers(project, networks, account);
@@ -143,8 +152,19 @@ async function main(paths: LabPaths): Promise<void> {
       await network.detach(name);
       await network.attach({ name, ipv4, ipv6: CLIENT_SUBNETS[name] });
     },
+    hang(name) {
+      const server = project.serverNamed(name);
+      if (!server.host.running) throw new Error(`${name} is off, so it cannot hang`);
+      return network.outages.hang(cablingOf(server));
+    },
+    partition: (names, cut) =>
+      network.outages.partition(
+        names.map((name) => cablingOf(project.serverNamed(name))),
+        cut,
+      ),
     retireServerType: (name) => void project.retiredTypes.add(name),
     apiCalls: () => conditions.calls,
+    apiCallers: () => conditions.callers,
     apiExchanges: () => exchanges ?? [],
     targetHealth: (name) => balancers.health(name),
     addRobotServer: (number, publicKey, suite) => account.deliver(number, publicKey, suite ?? "bookworm"),

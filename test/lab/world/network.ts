@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { RESOLVERS, SERVICES, SERVICES_IPV6 } from "../addresses";
 import { run } from "../run";
+import { Outages } from "./outages";
 
 /** As on Hetzner, every machine has one public address and this gateway, and no neighbours. */
 export const GATEWAY = "172.31.1.1";
@@ -41,6 +42,7 @@ function routesTo({ name, ipv4, ipv6 }: Attachment): string[] {
 }
 
 export class Network {
+  readonly outages = new Outages();
   private pending: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly folder: string) {}
