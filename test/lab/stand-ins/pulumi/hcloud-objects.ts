@@ -26,6 +26,8 @@ interface Kind<Inputs, Answer> extends Pick<ResourceType<Inputs>, "inputs" | "re
   finish?(id: string, inputs: Inputs): Promise<unknown>;
   /** For what a PUT of the name and labels does not cover. */
   change?(id: string, inputs: Inputs, olds: Properties): Promise<unknown>;
+  /** For what the provider undoes before it deletes the object. */
+  release?(id: string): Promise<unknown>;
 }
 
 export function object<Inputs extends { name: string; labels?: object }, Answer>(
@@ -61,7 +63,8 @@ export function object<Inputs extends { name: string; labels?: object }, Answer>
       await kind.change?.(id, inputs, olds);
     },
     read: (id) => read(id).catch(unlessGone),
-    remove(id) {
+    async remove(id) {
+      await kind.release?.(id).catch(unlessGone);
       const deleted = cloud.call("DELETE", `/${kind.plural}/${id}`);
       // The real provider fails on a server that is gone already.
       return kind.plural === "servers" ? deleted : deleted.catch(unlessGone);

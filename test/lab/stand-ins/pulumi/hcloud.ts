@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Image, ServerType } from "../../cloud/catalogue";
 import type { ServerAnswer } from "../../cloud/client";
+import { firewall } from "./hcloud-firewall";
 import { NETWORK_TYPES } from "./hcloud-networks";
 import { cloud, connect, named, object } from "./hcloud-objects";
 import { type Properties, serveProvider } from "./provider";
@@ -61,7 +62,7 @@ const server = object({
       image: (await findImage(inputs.image, type.architecture)).id,
       location: inputs.location,
       ssh_keys: inputs.sshKeys?.map(Number),
-      firewalls: inputs.firewallIds?.map((firewall) => ({ firewall })),
+      firewalls: inputs.firewallIds?.map((id) => ({ firewall: id })),
       placement_group: inputs.placementGroupId,
       user_data: inputs.userData,
     };
@@ -82,19 +83,6 @@ const server = object({
       ? Promise.resolve()
       : Promise.reject(new Error(`the stand-in does not change ${changed.join()} of a running server`));
   },
-});
-
-const rules = z.array(
-  z.strictObject({
-    direction: z.string(),
-    protocol: z.string(),
-    port: z.string().optional(),
-    sourceIps: z.array(z.string()),
-    description: z.string().optional(),
-  }),
-);
-const toApi = (given: z.output<typeof rules>): object => ({
-  rules: given.map(({ sourceIps, ...rule }) => ({ ...rule, source_ips: sourceIps })),
 });
 
 serveProvider({
@@ -130,14 +118,7 @@ serveProvider({
       computed: [],
       body: ({ type }) => ({ type }),
     }),
-    "hcloud:index/firewall:Firewall": object({
-      plural: "firewalls",
-      inputs: z.strictObject({ ...named, rules }),
-      replaces: [],
-      computed: [],
-      body: (inputs) => toApi(inputs.rules),
-      change: (id, inputs) => cloud.call("POST", `/firewalls/${id}/actions/set_rules`, toApi(inputs.rules)),
-    }),
+    "hcloud:index/firewall:Firewall": firewall,
   },
   functions: {
     async "hcloud:index/getNetwork:getNetwork"({ id }) {
