@@ -1,6 +1,7 @@
 /** Objects at Hetzner that carry a cluster's label and that its stack does not hold. */
-import { CLUSTER_LABEL, KEPT_LABEL, LEFT_LABEL } from "../plan/base/labels";
-import type { CloudApi } from "./api";
+import { CLUSTER_LABEL, GROUP_LABEL, KEPT_LABEL, LEFT_LABEL } from "../plan/base/labels";
+import { spreadGroupName } from "../plan/live/names";
+import type { CloudApi, CloudObject } from "./api";
 
 interface StateResource {
   urn: string;
@@ -30,6 +31,8 @@ export interface Orphan {
   urn?: string;
 }
 
+const PLACEMENT_GROUP = "hcloud:index/placementGroup:PlacementGroup";
+
 /** In an order in which they can be deleted. */
 const KINDS = [
   { kind: "load-balancer", collection: "load_balancers", type: "hcloud:index/loadBalancer:LoadBalancer" },
@@ -37,11 +40,7 @@ const KINDS = [
   { kind: "primary-ip", collection: "primary_ips", type: "hcloud:index/primaryIp:PrimaryIp" },
   { kind: "volume", collection: "volumes", type: "hcloud:index/volume:Volume" },
   { kind: "firewall", collection: "firewalls", type: "hcloud:index/firewall:Firewall" },
-  {
-    kind: "placement-group",
-    collection: "placement_groups",
-    type: "hcloud:index/placementGroup:PlacementGroup",
-  },
+  { kind: "placement-group", collection: "placement_groups", type: PLACEMENT_GROUP },
   { kind: "network", collection: "networks", type: "hcloud:index/network:Network" },
   { kind: "ssh-key", collection: "ssh_keys", type: "hcloud:index/sshKey:SshKey" },
 ];
@@ -81,6 +80,17 @@ export function adoptOrphans(deployment: Deployment, orphans: readonly Orphan[])
   return { ...deployment, resources: [...new Set([...kept, ...resources.values()])], pending_operations: [] };
 }
 
+/** The state has no autoscaled server. Each node group has a placement group there, which stands for them all. */
+function isOfHeldGroup({ labels }: CloudObject, { resources }: Deployment): boolean {
+  const group = labels[GROUP_LABEL];
+  return (
+    group !== undefined &&
+    (resources ?? []).some(
+      ({ type, inputs }) => type === PLACEMENT_GROUP && inputs?.name === spreadGroupName(group),
+    )
+  );
+}
+
 export async function findOrphans(
   api: Pick<CloudApi, "list">,
   cluster: string,
@@ -96,8 +106,9 @@ export async function findOrphans(
   const orphans = new Map<string, Orphan>();
   for (const { kind, collection, type } of KINDS) {
     for (const label of labels) {
-      for (const { id, name } of await api.list(collection, { label_selector: `${label}=${cluster}` })) {
-        if (held.has(`${type} ${id}`)) continue;
+      for (const object of await api.list(collection, { label_selector: `${label}=${cluster}` })) {
+        const { id, name } = object;
+        if (held.has(`${type} ${id}`) || (kind === "server" && isOfHeldGroup(object, deployment))) continue;
         const urn = pending.find((resource) => resource.type === type && resource.inputs?.name === name)?.urn;
         orphans.set(`${type} ${id}`, {
           cluster,

@@ -14,7 +14,10 @@ const OBJECTS = {
   "firewalls hetzner-k3s/cluster=shop": [{ id: 1, name: "same-id" }],
   "volumes hetzner-k3s/kept-from=shop": [{ id: 9, name: "data" }],
 };
-const api = { list: async (name, { label_selector }) => OBJECTS[`${name} ${label_selector}`] ?? [] };
+const api = {
+  list: async (name, { label_selector }) =>
+    (OBJECTS[`${name} ${label_selector}`] ?? []).map((one) => ({ labels: {}, ...one })),
+};
 
 test("what the state lacks is listed, with the URN of a creation that was cut short", async () => {
   const deployment = {
@@ -35,6 +38,25 @@ test("a volume that a destroy marked is listed only once the cluster is gone", a
   const kept = async (resources) =>
     (await findOrphans(api, "shop", { resources })).filter(({ reason }) => reason === "kept");
   expect([await kept([RECORD]), await kept(null)]).toMatchObject([[], [{ kind: "volume", id: 9 }]]);
+});
+
+test("an autoscaled server is an orphan only if the stack does not hold its group", async () => {
+  const servers = ["shop-burst-1a2b3", "shop-burst-fffff"].map((group, id) => ({
+    id,
+    name: `${group}-7c`,
+    labels: { "hcloud/node-group": group },
+  }));
+  const resources = [
+    RECORD,
+    {
+      urn: "a",
+      type: "hcloud:index/placementGroup:PlacementGroup",
+      inputs: { name: "shop-burst-1a2b3-spread" },
+    },
+    { urn: "b", type: "hcloud:index/firewall:Firewall", inputs: { name: "shop-burst-fffff-spread" } },
+  ];
+  const list = async (name) => (name === "servers" ? servers : []);
+  expect(await findOrphans({ list }, "shop", { resources })).toMatchObject([{ name: "shop-burst-fffff-7c" }]);
 });
 
 describe("the mended state", () => {

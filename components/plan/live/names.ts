@@ -24,6 +24,11 @@ export interface Held {
   public_key?: string;
 }
 
+/** Of the placement group that each of the autoscaler's node groups has, from before its first server. */
+export function spreadGroupName(group: string): string {
+  return `${group}-spread`;
+}
+
 /** All that the cluster has in Hetzner Cloud, once it is built. */
 export function plannedNames({
   cluster: { name },
