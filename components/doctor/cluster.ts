@@ -1,11 +1,11 @@
 /** A snapshot as the checks want it: each Node beside its server at Hetzner, and the CCM's settings. */
-import type { CloudNetwork } from "../cloud/api";
+import type { CloudNetwork, CloudServer } from "../cloud/api";
 import { type Labels, REGION_LABEL } from "../plan/base/labels";
 import { describeLocation, KNOWN_LOCATIONS, ROBOT_ZONE } from "../plan/base/locations";
 import { type CcmSettings, readSettings } from "./ccm-settings";
 import { canonical, familyOf, firstHost, fitsNetwork, isPublic } from "./ip";
 import type { KubeNode } from "./kubernetes";
-import type { CloudMachine, Snapshot } from "./snapshot";
+import type { Snapshot } from "./snapshot";
 
 export type Kind = "cloud" | "robot";
 
@@ -17,7 +17,7 @@ export interface Server {
   publicIps: string[];
   /** In a form that the cluster's CCM understands. */
   providerId: string;
-  cloud?: CloudMachine;
+  cloud?: CloudServer;
 }
 
 export interface Node {

@@ -2,15 +2,18 @@ import { addressChecks } from "./checks/addresses";
 import { checkCcm } from "./checks/ccm";
 import { checkCertificate } from "./checks/certificate";
 import { checkIdentity, checkRenameEvents } from "./checks/identity";
+import { checkJoinLoop } from "./checks/join-loop";
 import { hasNoPods } from "./checks/load-balancer-health";
 import { checkLoadBalancers, wantsLoadBalancer } from "./checks/load-balancers";
 import { checkNodeIp } from "./checks/node-ip";
 import { checkReadiness } from "./checks/readiness";
+import { withRepair } from "./checks/repair";
 import { checkRobotIpv6, hasUnconfirmedIpv6 } from "./checks/robot-ipv6";
 import { checkTaint } from "./checks/taint";
 import { type Cluster, describeCluster } from "./cluster";
 import type { Finding, Report } from "./finding";
 import { qualifiedName } from "./kubernetes";
+import { allowForScaling } from "./scaling";
 import type { NotChecked, Snapshot } from "./snapshot";
 
 function checkNodes(cluster: Cluster): Finding[] {
@@ -26,7 +29,7 @@ function checkNodes(cluster: Cluster): Finding[] {
     return [
       ...faults,
       ...(has("family-order", "robot-ipv6-address") ? [] : checkRobotIpv6(node, cluster)),
-      ...(has("server-not-found") ? [] : checkReadiness(node)),
+      ...(has("server-not-found") ? [] : withRepair(node, checkReadiness(node))),
     ].map((fault) => ({ ...fault, node: node.name }));
   });
   return [...findings, ...renamed];
@@ -68,13 +71,12 @@ function listGaps(cluster: Cluster): NotChecked[] {
 
 export function diagnose(snapshot: Snapshot): Report {
   const cluster = describeCluster(snapshot);
-  return {
-    findings: [
-      ...checkCcm(cluster),
-      ...checkNodes(cluster),
-      ...checkLoadBalancers(cluster),
-      ...checkCertificate(snapshot.certificateExpiry, snapshot.now),
-    ],
-    notChecked: listGaps(cluster),
-  };
+  const findings = [
+    ...checkCcm(cluster),
+    ...checkNodes(cluster),
+    ...checkJoinLoop(snapshot),
+    ...checkLoadBalancers(cluster),
+    ...checkCertificate(snapshot.certificateExpiry, snapshot.now),
+  ];
+  return allowForScaling({ findings, notChecked: listGaps(cluster) }, snapshot);
 }

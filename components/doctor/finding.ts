@@ -38,6 +38,9 @@ export const CODES = [
   "load-balancer-full",
   "load-balancer-failing",
   "certificate-expiring",
+  "join-failed",
+  "join-loop-down",
+  "repair-gave-up",
 ] as const;
 
 export interface Fault {

@@ -2,7 +2,7 @@
 import type { Finding, Report } from "./finding";
 
 /** Names come from the cluster and from Hetzner, and a terminal obeys control characters. */
-function printable(text: string): string {
+export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, "");
 }
 
@@ -14,7 +14,8 @@ export function formatLines(lines: readonly string[]): string {
   return lines.map(printable).join("\n");
 }
 
-function subjectOf({ node, service, workload }: Finding): string {
+function subjectOf({ code, node, service, workload }: Finding): string {
+  if (code === "join-loop-down") return "Join loop";
   const parts = Object.entries({ CCM: workload, Service: service, Node: node });
   return (
     parts.flatMap(([kind, name]) => (name === undefined ? [] : [`${kind} ${name}`])).join(", ") ||

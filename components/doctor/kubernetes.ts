@@ -6,6 +6,7 @@ export interface Metadata {
   name: string;
   namespace?: string;
   uid?: string;
+  creationTimestamp?: string;
   labels?: Labels;
   annotations?: Labels;
 }
@@ -18,7 +19,7 @@ interface Condition {
 
 export interface KubeNode {
   metadata: Metadata;
-  spec?: { providerID?: string; podCIDRs?: string[]; taints?: { key: string }[] };
+  spec?: { providerID?: string; podCIDRs?: string[]; taints?: { key: string; value?: string }[] };
   status?: { addresses?: { type: string; address: string }[]; conditions?: Condition[] };
 }
 
@@ -86,6 +87,11 @@ export interface Pod {
     conditions?: Condition[];
     containerStatuses?: { restartCount?: number; state?: { waiting?: { reason?: string } } }[];
   };
+}
+
+export interface Lease {
+  metadata: Metadata;
+  spec?: { holderIdentity?: string; renewTime?: string | null; leaseDurationSeconds?: number };
 }
 
 export function qualifiedName({ namespace, name }: Metadata): string {

@@ -1,12 +1,16 @@
 /** All that the doctor has read. The checks see nothing else. */
 import type { CloudLoadBalancer, CloudNetwork, CloudServer } from "../cloud/api";
 import type { AccountServer } from "../plan/nodes/robot";
-import type { Container, EndpointSlice, KubeEvent, KubeNode, Pod, Service, Workload } from "./kubernetes";
-
-export interface CloudMachine extends CloudServer {
-  /** Such as `running` or `off`. */
-  status?: string;
-}
+import type {
+  Container,
+  EndpointSlice,
+  KubeEvent,
+  KubeNode,
+  Lease,
+  Pod,
+  Service,
+  Workload,
+} from "./kubernetes";
 
 export interface RobotServer extends Pick<AccountServer, "server_number" | "server_name" | "server_ip"> {
   /** Ends in "::", with no prefix length. */
@@ -38,9 +42,12 @@ export interface Snapshot {
   endpointSlices?: EndpointSlice[];
   /** Whether kube-proxy's ConfigMap chooses that mode. */
   ipvs?: boolean;
+  /** These two only where this package autoscales or repairs. The failures are JSON, by the server's name. */
+  joinLease?: Lease;
+  joinFailures?: Record<string, string>;
   /** When the kubeconfig's client certificate expires. */
   certificateExpiry?: number;
-  cloud?: { servers: CloudMachine[]; networks: CloudNetwork[]; loadBalancers: CloudLoadBalancer[] };
+  cloud?: { servers: CloudServer[]; networks: CloudNetwork[]; loadBalancers: CloudLoadBalancer[] };
   robot?: RobotServer[];
   notChecked: NotChecked[];
 }

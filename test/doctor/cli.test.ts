@@ -246,6 +246,35 @@ const hasKubectl = spawnSync("kubectl", ["--help"]).error === undefined;
     expect((await doctor(["--json"])).findings).toMatchObject([{ code: "load-balancer-ipvs" }]);
   });
 
+  describe("in a cluster of this package", () => {
+    beforeEach(() => {
+      world.nodes[0].metadata.labels = { "hetzner-k3s/cluster": "shop" };
+    });
+
+    test("no join loop is no finding", async () => {
+      expect(await doctor([], CREDENTIALS)).toMatchObject({ status: 0, output: "No findings.\n" });
+    });
+
+    test("the join loop's Lease and failures are read", async () => {
+      const renewTime = "2020-01-01T00:00:00.000000Z";
+      world.leases = [{ metadata: { name: "hetzner-k3s-join-loop" }, spec: { renewTime } }];
+      const data = { "burst-1f": '{"reason":"no such package"}' };
+      world.configmaps = [{ metadata: { name: "hetzner-k3s-join-failures" }, data }];
+      expect((await doctor([], CREDENTIALS)).stdout).toMatch(
+        /^Join loop \[join-loop-down\][^]*Node burst-1f \[join-failed\]\n.*no such package/,
+      );
+    });
+
+    test("they are not checked if this user may not read them", async () => {
+      world.refuses = ["leases", "configmaps"];
+      const { status, notChecked } = await doctor(["--json"], CREDENTIALS);
+      expect([status, notChecked.map(({ what }) => what)]).toEqual([
+        0,
+        ["kube-proxy's mode", "servers that failed to join", "whether the join loop runs"],
+      ]);
+    });
+  });
+
   async function closedPort() {
     const server = http.createServer();
     const host = await listen(server);

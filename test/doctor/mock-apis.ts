@@ -12,12 +12,14 @@ const KINDS = {
   },
   "/apis/apps/v1": { deployments: "Deployment", daemonsets: "DaemonSet" },
   "/apis/discovery.k8s.io/v1": { endpointslices: "EndpointSlice" },
+  "/apis/coordination.k8s.io/v1": { leases: "Lease" },
 };
 
 function discovery(path) {
   if (path === "/api") return { kind: "APIVersions", versions: ["v1"] };
   const group = (name) => ({ name, versions: [{ groupVersion: `${name}/v1`, version: "v1" }] });
-  if (path === "/apis") return { kind: "APIGroupList", groups: ["apps", "discovery.k8s.io"].map(group) };
+  if (path === "/apis")
+    return { kind: "APIGroupList", groups: ["apps", "discovery.k8s.io", "coordination.k8s.io"].map(group) };
   const resources = Object.entries(KINDS[path] ?? {}).map(([name, kind]) => ({
     name,
     kind,

@@ -77,6 +77,12 @@ export class Kubectl {
     return (JSON.parse(await this.get(what, ...args, "--output=json")) as { items: T[] }).items;
   }
 
+  /** `undefined` if it does not exist. */
+  async find<T>(what: string, ...args: string[]): Promise<T | undefined> {
+    const output = await this.get(what, ...args, "--ignore-not-found", "--output=json");
+    return output.trim() === "" ? undefined : (JSON.parse(output) as T);
+  }
+
   /** Of the chosen context, in base64, or "". The key stays with kubectl. */
   clientCertificate(): Promise<string> {
     const output = "--output=jsonpath={..client-certificate-data}";

@@ -1,12 +1,15 @@
 /** Reads the cluster's half of a snapshot. */
 import { X509Certificate } from "node:crypto";
+import { CLUSTER_LABEL } from "../../plan/base/labels";
 import { ccmContainer, SETTINGS } from "../ccm-settings";
 import { checkCertificate } from "../checks/certificate";
+import { JOIN_FAILURES, JOIN_LOOP } from "../checks/join-loop";
 import { CannotLook } from "../finding";
 import {
   type EndpointSlice,
   type KubeEvent,
   type KubeNode,
+  type Lease,
   type Pod,
   qualifiedName,
   type Service,
@@ -86,6 +89,19 @@ async function readIpvs(kubectl: Kubectl): Promise<boolean> {
   return keys.some((key) => /^mode: *["']?ipvs/m.test(data?.get(key) ?? ""));
 }
 
+async function readJoinLoop(
+  kubectl: Kubectl,
+  gaps: NotChecked[],
+): Promise<Pick<Snapshot, "joinLease" | "joinFailures">> {
+  const find = <T>(what: string, object: string): Promise<T | null | undefined> =>
+    optional(gaps, what, kubectl.find<T>(object, object, "--namespace=kube-system"));
+  const [lease, failures] = await Promise.all([
+    find<Lease>("whether the join loop runs", `leases.coordination.k8s.io/${JOIN_LOOP}`),
+    find<{ data?: Record<string, string> }>("servers that failed to join", `configmap/${JOIN_FAILURES}`),
+  ]);
+  return { joinLease: lease ?? undefined, joinFailures: failures?.data };
+}
+
 export async function readCluster(kubectl: Kubectl): Promise<Snapshot> {
   const now = Date.now();
   const gaps: NotChecked[] = [];
@@ -99,7 +115,8 @@ export async function readCluster(kubectl: Kubectl): Promise<Snapshot> {
     if (!(error instanceof KubectlError) || !expired) throw error;
     throw new CannotLook(`${error.reason}, and ${expired.cause}`, expired.remedy);
   });
-  const [services, ccm, events, endpointSlices, ipvs] = await Promise.all([
+  const isOurs = nodes.some(({ metadata }) => metadata.labels?.[CLUSTER_LABEL] !== undefined);
+  const [services, ccm, events, endpointSlices, ipvs, joinLoop] = await Promise.all([
     kubectl.list<Service>("the Services", "services", EVERYWHERE),
     readCcm(kubectl, gaps),
     optional(gaps, "the events of Nodes and Services", readEvents(kubectl)),
@@ -109,9 +126,10 @@ export async function readCluster(kubectl: Kubectl): Promise<Snapshot> {
       kubectl.list<EndpointSlice>("EndpointSlices", "endpointslices", EVERYWHERE),
     ),
     optional(gaps, "kube-proxy's mode", readIpvs(kubectl)),
+    isOurs ? readJoinLoop(kubectl, gaps) : {},
   ]);
   return {
-    ...{ now, certificateExpiry, nodes, services, ccm },
+    ...{ now, certificateExpiry, nodes, services, ccm, ...joinLoop },
     events: events ?? undefined,
     endpointSlices: endpointSlices ?? undefined,
     ipvs: ipvs ?? undefined,
