@@ -1,5 +1,5 @@
 import { type Cost, NOT_INCLUDED, purchasesOf } from "../plan/live/cost";
-import { type PlanReport, reportPlan } from "../plan/report/report";
+import { type AutoscaledPoolReport, type PlanReport, reportPlan } from "../plan/report/report";
 import { reading } from "./input-error";
 import { lookUpCost } from "./prices";
 import { planFile } from "./plan-file";
@@ -11,7 +11,20 @@ export interface PlanOptions {
   name?: string;
 }
 
-export function formatReport({ nodes, mtu }: PlanReport): string {
+function formatAutoscaled(pools: readonly AutoscaledPoolReport[]): string {
+  return formatTable([
+    ["NODE-GROUP", "NODES", "POOL", "TYPE", "LOCATION"],
+    ...pools.map(({ nodeGroup, min, max, pool, serverType, location }) => [
+      nodeGroup,
+      `${min} to ${max}`,
+      pool,
+      serverType,
+      location,
+    ]),
+  ]);
+}
+
+export function formatReport({ nodes, autoscaledPools = [], mtu }: PlanReport): string {
   const table = formatTable([
     ["NAME", "ROLE", "POOL", "TYPE", "LOCATION", "INTERNAL-IP"],
     ...nodes.map((node) => [
@@ -23,12 +36,17 @@ export function formatReport({ nodes, mtu }: PlanReport): string {
       node.internalIps.join(","),
     ]),
   ]);
-  return `${table}\n\nMTU: ${mtu.node} between nodes, ${mtu.pod} between pods`;
+  return [
+    table,
+    ...(autoscaledPools.length > 0 ? [formatAutoscaled(autoscaledPools)] : []),
+    `MTU: ${mtu.node} between nodes, ${mtu.pod} between pods`,
+  ].join("\n\n");
 }
 
-function formatCost({ monthly, currency, unpriced }: Cost): string {
+function formatCost({ monthly, monthlyMax, currency, unpriced }: Cost): string {
   const missing = unpriced.length > 0 ? ` Hetzner lists no price for ${unpriced.join(", ")}.` : "";
-  return `Monthly cost: ${monthly.toFixed(2)} ${currency}, without VAT.${missing} ${NOT_INCLUDED}.`;
+  const upTo = monthlyMax === undefined ? "" : ` to ${monthlyMax.toFixed(2)}`;
+  return `Monthly cost: ${monthly.toFixed(2)}${upTo} ${currency}, without VAT.${missing} ${NOT_INCLUDED}.`;
 }
 
 async function printPlan(file: string, options: PlanOptions): Promise<void> {

@@ -46,7 +46,12 @@ function summarise({ dangers, nodes, unknownSteps, changed, destructive }: Revie
 function costLine({ purchases }: Review, cost: Cost | string): string {
   if (purchases.length === 0) return `**Monthly cost:** unchanged. ${NOT_INCLUDED}.`;
   if (typeof cost === "string") return `**Monthly cost:** not known, since ${cost}.`;
-  const amount = `${cost.monthly < 0 ? "-" : "+"}${Math.abs(cost.monthly).toFixed(2)} ${cost.currency}`;
+  const signed = (sum: number): string =>
+    `${sum < 0 ? "-" : "+"}${Math.abs(sum).toFixed(2)} ${cost.currency}`;
+  const amount =
+    cost.monthlyMax === undefined
+      ? signed(cost.monthly)
+      : `${signed(cost.monthly)} with autoscaled pools at \`min\` and ${signed(cost.monthlyMax)} at \`max\`,`;
   const missing = cost.unpriced.length > 0 ? ` Hetzner lists no price for ${names(cost.unpriced)}.` : "";
   return `**Monthly cost:** ${amount} at list prices, without VAT.${missing} ${NOT_INCLUDED}.`;
 }

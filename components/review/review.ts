@@ -1,16 +1,15 @@
 /** What a preview means for the people who run the cluster. */
-import { stepName } from "../host/definition";
-import { JOIN, RETIRE } from "../k3s/steps";
-import { addressPurchase, type Purchase } from "../plan/live/cost";
-import { drawTopology } from "../plan/report/diagram";
-import { isMapping, type Mapping, toList } from "../plan/base/values";
+import { JOIN } from "../k3s/steps";
+import type { Purchase } from "../plan/live/cost";
 import { type Danger, findDangers } from "./dangers";
 import { groupBy, code, names } from "./markdown";
 import { nodeChanges, type NodeLine, nodeLines, reconfiguredLines } from "./nodes";
-import { type Change, isLost, type Preview, settingsOf, textOf, Type } from "./preview";
+import { type Change, isLost, type Preview, textOf, Type } from "./preview";
+import { purchasesOf } from "./purchases";
 import { effectOnHost, isUnknown, stepLines } from "./reruns";
 import { setupChanges } from "./setup";
 import { isStep, readSteps, runs } from "./steps";
+import { diagramOf } from "./topology";
 
 export interface Review {
   stack: string;
@@ -28,37 +27,6 @@ export interface Review {
   purchases: Purchase[];
   /** In Mermaid, one for each cluster. */
   diagrams: string[];
-}
-
-const topologySchema = RETIRE.settings.pick({ topology: true });
-
-function diagramOf({ parentType, suffix, olds, news }: Change): string[] {
-  if (parentType !== Type.Workers || suffix !== stepName(RETIRE)) return [];
-  const [before, now] = [olds, news].map((inputs) => settingsOf(inputs, RETIRE, topologySchema)?.topology);
-  if (now) return [drawTopology(now, before)];
-  return before && !news
-    ? [drawTopology({ ...before, pools: [], morePools: 0, loadBalancers: [] }, before)]
-    : [];
-}
-
-function purchasesIn(type: string, inputs: Mapping, count: number): Purchase[] {
-  const location = textOf(inputs.location) ?? "an unknown location";
-  const bought = {
-    type: textOf(inputs.serverType ?? inputs.loadBalancerType) ?? "an unknown type",
-    location,
-    count,
-  };
-  if (type === Type.LoadBalancer) return [{ kind: "loadBalancer", ...bought }];
-  if (type === Type.PrimaryIp) return inputs.type === "ipv4" ? [addressPurchase(location, count)] : [];
-  if (type !== Type.Server) return [];
-  const [{ ipv4, ipv4Enabled } = {}] = toList(inputs.publicNets).filter(isMapping);
-  const own = ipv4 === undefined && ipv4Enabled !== false;
-  return [{ kind: "server", ...bought }, ...(own ? [addressPurchase(location, count)] : [])];
-}
-
-function purchasesOf({ action, type, olds, news, retained }: Change): Purchase[] {
-  const givenUp = olds && (action === "update" || !retained);
-  return [...(givenUp ? purchasesIn(type, olds, -1) : []), ...(news ? purchasesIn(type, news, 1) : [])];
 }
 
 /** What holds no data and serves nobody, so that its loss is none. */

@@ -33,9 +33,19 @@ test("the cost has the servers, their addresses and the load balancers, and says
   );
 });
 
+test("an autoscaled pool has a row of its own, and makes the cost a range", async () => {
+  const workers = { burst: { serverType: "cx33", location: "fsn1", autoscale: { min: 1, max: 20 } } };
+  const [text, json] = await Promise.all([plan({ workers }, "right"), plan({ workers }, "right", "--json")]);
+  expect(text.stdout).toMatch(/^shop-burst-\w{5} +1 to 20 +burst +cx33 +fsn1$/m);
+  // 5.50 for the control plane, and 8 for each worker with its address.
+  expect(text.stdout).toContain("Monthly cost: 13.50 to 165.50 EUR");
+  expect(JSON.parse(json.stdout).cost).toMatchObject({ monthly: 13.5, monthlyMax: 165.5 });
+});
+
 test("what has no price is named", async () => {
   const { stdout } = await plan({ workers: { us: { ...POOL, location: "ash" } } }, "right", "--json");
   expect(JSON.parse(stdout).cost).toMatchObject({ monthly: 6, currency: "EUR", unpriced: ["cx23 in ash"] });
+  expect(stdout).not.toContain("monthlyMax");
 });
 
 test("a token that is refused gives a warning, and the plan without a cost", async () => {

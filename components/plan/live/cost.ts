@@ -1,7 +1,7 @@
 /** What servers and load balancers cost, by Hetzner's price list. */
 import { z } from "zod";
 import type { Plan } from "../plan";
-import { loadBalancersOf } from "../report/topology";
+import { loadBalancersOf, type PoolBounds } from "../report/topology";
 
 const prices = z.array(
   z.object({
@@ -28,12 +28,16 @@ export interface Purchase {
   location: string;
   /** Negative for what is given up. */
   count: number;
+  /** Of an autoscaled pool at its `max`. `count` is then for its `min`. */
+  countMax?: number;
 }
 
 export interface Cost {
   currency: string;
-  /** Without VAT. */
+  /** Without VAT, and with autoscaled pools at their `min`. */
   monthly: number;
+  /** With them at their `max`, if that differs. */
+  monthlyMax?: number;
   /** What the list has no price for, and the sum leaves out. */
   unpriced: string[];
 }
@@ -47,19 +51,42 @@ export function costOf(purchases: readonly Purchase[], pricing: Pricing): Cost {
     loadBalancer: pricing.load_balancer_types,
     address: pricing.primary_ips.map(({ type, prices: list }) => ({ name: type, prices: list })),
   };
-  const amounts = purchases.map(({ kind, type, location, count }) => {
+  const priceOf = ({ kind, type, location }: Purchase): number => {
     const offer = offers[kind].find(({ name }) => name === type);
     const net = offer?.prices.find((price) => price.location === location)?.price_monthly.net;
     if (net === undefined) unpriced.add(`${type} in ${location}`);
-    return count * Number(net ?? 0);
-  });
-  const cents = Math.round(100 * amounts.reduce((sum, amount) => sum + amount, 0));
-  // `|| 0` turns a negative zero into zero.
-  return { currency: pricing.currency, monthly: cents / 100 || 0, unpriced: [...unpriced].sort() };
+    return Number(net ?? 0);
+  };
+  const total = (countOf: (purchase: Purchase) => number): number => {
+    const cents = Math.round(100 * purchases.reduce((sum, one) => sum + countOf(one) * priceOf(one), 0));
+    // `|| 0` turns a negative zero into zero.
+    return cents / 100 || 0;
+  };
+  const [monthly, monthlyMax] = [
+    total(({ count }) => count),
+    total(({ count, countMax }) => countMax ?? count),
+  ];
+  return {
+    currency: pricing.currency,
+    monthly,
+    ...(monthlyMax !== monthly && { monthlyMax }),
+    unpriced: [...unpriced].sort(),
+  };
 }
 
 export function addressPurchase(location: string, count: number): Purchase {
   return { kind: "address", type: "ipv4", location, count };
+}
+
+/** The autoscaler buys each server with an IPv4 address. */
+export function autoscaledPurchases(
+  { serverType, location }: { serverType: string; location: string },
+  { min, max }: PoolBounds,
+): Purchase[] {
+  return [
+    { kind: "server", type: serverType, location, count: min, countMax: max },
+    { ...addressPurchase(location, min), countMax: max },
+  ];
 }
 
 export function purchasesOf(plan: Plan): Purchase[] {
@@ -78,5 +105,6 @@ export function purchasesOf(plan: Plan): Purchase[] {
     location,
     count: 1,
   }));
-  return [...servers, ...addresses, ...balancers];
+  const autoscaled = plan.autoscaled.flatMap((one) => autoscaledPurchases(one.pool.spec, one));
+  return [...servers, ...autoscaled, ...addresses, ...balancers];
 }

@@ -15,8 +15,9 @@ function label(...lines: string[]): string {
   return `["${escaped.join("<br>")}"]`;
 }
 
-function servers({ serverType, location, count }: PoolOutline): string {
-  return serverType === "robot" ? "Robot server" : `${count} × ${serverType} in ${location}`;
+function servers({ serverType, location, count, autoscale }: PoolOutline): string {
+  const size = autoscale ? `${autoscale.min} to ${autoscale.max}` : count;
+  return serverType === "robot" ? "Robot server" : `${size} × ${serverType} in ${location}`;
 }
 
 function drawPool(id: string, pool: PoolOutline, change: string | undefined): string[] {

@@ -19,6 +19,11 @@ test("the diagram has a group for each pool and Robot server, of bounded size", 
   expect(diagram).toContain('balancer0["web<br>lb11 in fsn1"] --> network');
 });
 
+test("an autoscaled pool is drawn with its bounds", () => {
+  const burst = { serverType: "cpx32", location: "fsn1", autoscale: { min: 0, max: 20 } };
+  expect(report(spec({ workers: { burst } })).diagram).toContain('["0 to 20 × cpx32 in fsn1"]');
+});
+
 test("a name can end neither its label nor the code block", () => {
   const name = '"]\n```<b>%%{';
   expect(drawTopology({ name, mesh: true, pools: [], morePools: 0, loadBalancers: [] })).toBe(
