@@ -11,7 +11,7 @@ import {
   type ServerTypeOffer,
   serverTypeSchema,
 } from "../plan/live/catalogue";
-import type { Finding } from "../plan/live/findings";
+import { asWarnings, Check, type Finding } from "../plan/live/findings";
 import { unlessUnanswered } from "./token";
 
 export interface Offers {
@@ -67,17 +67,25 @@ export function offersFor(api: CloudApi, orders: readonly Order[], now: Date): O
     return checkImage(order, architecture, await images.get(key), now);
   }
   const forEach = (
+    name: Check,
     what: string,
     check: (order: Order, catalogue: ServerTypeOffer[]) => Finding[] | Promise<Finding[]>,
   ): Promise<Finding[]> =>
-    unlessUnanswered(what, async () =>
-      (await Promise.all(orders.map(async (order) => check(order, await types())))).flat(),
-    );
+    unlessUnanswered(what, async () => {
+      const all = orders.map(async (order) => {
+        const found = await check(order, await types());
+        return order.onlyWarn?.includes(name) ? asWarnings(found) : found;
+      });
+      return (await Promise.all(all)).flat();
+    });
 
   return {
     catalogue: () => types().catch(() => []),
-    types: () => forEach("the server types were", (order, all) => checkType(order, all, now)),
-    stock: (override) => forEach("the stock was", (order, all) => checkStock(order, all, now, override)),
-    images: () => forEach("the images were", checkImageOf),
+    types: () => forEach(Check.Types, "the server types were", (order, all) => checkType(order, all, now)),
+    stock: (override) =>
+      forEach(Check.Stock, "the stock was", (order, all) =>
+        checkStock(order, all, now, order.onlyWarn?.includes(Check.Stock) ? undefined : override),
+      ),
+    images: () => forEach(Check.Images, "the images were", checkImageOf),
   };
 }

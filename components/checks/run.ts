@@ -3,6 +3,7 @@ import type { CloudApi } from "../cloud/api";
 import { ROLE_LABEL } from "../plan/base/labels";
 import { checkLimit, checkSurvivors, type LiveServer, type Order, outstanding } from "../plan/live/catalogue";
 import { asWarnings, Check, errors, finding, type Finding, type Severity } from "../plan/live/findings";
+import { checkMembers, type LiveGroup, orderOf, shortOf } from "../plan/live/groups";
 import { checkNames, checkSshKey, type Collection, plannedNames } from "../plan/live/names";
 import { checkHolders } from "../plan/network/public-addresses";
 import { DEFAULT_IMAGE, Role } from "../plan/nodes/pools";
@@ -10,6 +11,7 @@ import type { AccountServer } from "../plan/nodes/robot";
 import type { Plan } from "../plan/plan";
 import { type BucketKeys, checkBucket } from "./bucket";
 import { type Architecture, checkDownload } from "./download";
+import { hasAnyGroup, liveGroups } from "./groups";
 import { type Offers, offersFor } from "./offers";
 import { type Project, projectOf } from "./project";
 import { checkRobot, type RobotListing, type RobotResult } from "./robot";
@@ -48,7 +50,9 @@ interface Situation {
   sources: Sources;
   servers?: LiveServer[];
   robot: RobotResult;
+  /** The new servers of fixed pools, and every autoscaled pool. */
   orders: Order[];
+  groups: LiveGroup[];
   newRobots: Plan["robots"];
   controlPlanes: { name: string; running: boolean }[];
   hetzner?: { api: CloudApi; offers: Offers; project: Project };
@@ -62,7 +66,11 @@ const WORST_FIRST = ["error", "unchecked", "warning"] as const;
 
 const isRunning = ({ servers = [], controlPlanes }: Situation): boolean =>
   servers.length + controlPlanes.length > 0;
-const hasNewNodes = ({ orders, newRobots }: Situation): boolean => orders.length + newRobots.length > 0;
+const hasNewNames = ({ orders, groups, newRobots }: Situation): boolean =>
+  orders.some(({ serverNames }) => serverNames.length > 0) ||
+  groups.some(({ exists }) => !exists) ||
+  newRobots.length > 0;
+const mayGetNodes = ({ orders, newRobots }: Situation): boolean => orders.length + newRobots.length > 0;
 /** For what an update would stop at, and a preview may see otherwise. */
 const provisional = ({ sources }: Situation): Severity => (sources.stage === "preview" ? "warning" : "error");
 
@@ -104,24 +112,32 @@ async function token(situation: Situation, connection: Finding[]): Promise<Findi
   return checkWriting(hetzner.api, provisional(situation));
 }
 
-function limit(project: Project, orders: readonly Order[]): Promise<Finding[]> {
+function limit({ orders, groups }: Situation, project: Project): Promise<Finding[]> {
   const ordered = orders.flatMap(({ serverNames }) => serverNames).length;
   return unlessUnanswered("the number of servers was", async () =>
-    checkLimit((await project("servers")).length, ordered),
+    checkLimit(
+      (await project("servers")).length,
+      ordered + shortOf("min", groups),
+      ordered + shortOf("max", groups),
+    ),
   );
 }
 
 function names(situation: Situation, project: Project): Promise<Finding[]> {
   const {
     plan,
+    groups,
     sources: { publicKey },
   } = situation;
   const planned = plannedNames(plan);
   const collections = (Object.keys(planned) as Collection[]).filter((kind) => planned[kind].length > 0);
   return unlessUnanswered("the names were", async () => {
-    const listed = hasNewNodes(situation) ? collections : [];
+    const listed = hasNewNames(situation) ? collections : [];
     const held = await Promise.all(listed.map(async (kind) => [kind, await project(kind)] as const));
-    const clashes = checkNames(plan, new Map(held));
+    const clashes = [
+      ...checkNames(plan, new Map(held)),
+      ...(groups.length > 0 ? checkMembers(plan.cluster.name, groups, await project("servers")) : []),
+    ];
     if (publicKey === undefined || !collections.includes("ssh_keys")) return clashes;
     const keys = errors(checkSshKey(plan.cluster.name, publicKey, await project("ssh_keys")));
     return [...clashes, ...(publicKey === null ? asWarnings(keys) : keys)];
@@ -130,21 +146,22 @@ function names(situation: Situation, project: Project): Promise<Finding[]> {
 
 async function download({ plan, orders, newRobots, robot, hetzner }: Situation): Promise<Finding[]> {
   const catalogue = (orders.length > 0 && (await hetzner?.offers.catalogue())) || [];
-  const arm = [
-    ...orders.map(
-      ({ serverType }) => catalogue.find(({ name }) => name === serverType)?.architecture === "arm",
-    ),
-    // Robot names no architecture. Its Arm servers are the RX line.
-    ...newRobots.map(({ spec }) =>
-      robot.servers?.some(
-        (server) => server.server_number === spec.serverNumber && /^RX/.test(server.product),
-      ),
-    ),
+  const ofOrder = ({ serverType }: Order): Architecture =>
+    catalogue.find(({ name }) => name === serverType)?.architecture === "arm" ? "arm64" : "amd64";
+  // Robot names no architecture. Its Arm servers are the RX line.
+  const ofRobot = ({ spec }: Plan["robots"][number]): Architecture =>
+    robot.servers?.some((server) => server.server_number === spec.serverNumber && /^RX/.test(server.product))
+      ? "arm64"
+      : "amd64";
+  const needed = [
+    ...orders.filter(({ onlyWarn }) => !onlyWarn?.includes(Check.Download)).map(ofOrder),
+    ...newRobots.map(ofRobot),
   ];
-  return checkDownload(
-    plan.spec.k3s,
-    arm.map((isArm): Architecture => (isArm ? "arm64" : "amd64")),
-  );
+  const others = orders.map(ofOrder).filter((architecture) => !needed.includes(architecture));
+  const { k3s } = plan.spec;
+  return (
+    await Promise.all([checkDownload(k3s, needed), checkDownload(k3s, others).then(asWarnings)])
+  ).flat();
 }
 
 /** Backups that have stopped working must not keep anyone from mending or growing a cluster. */
@@ -161,23 +178,28 @@ function backups(situation: Situation): Outcome {
 }
 
 /** These guard the nodes that exist, so the spec cannot skip them. */
-function nodes({ plan, servers, robot, controlPlanes, newRobots }: Situation): Outcome {
+function nodes(situation: Situation): Outcome {
+  const { plan, servers, robot, controlPlanes } = situation;
   if (servers === undefined || robot.servers === undefined) return undefined;
-  const hasWorkers =
-    servers.some(({ labels }) => labels[ROLE_LABEL] === Role.Worker) ||
-    plan.robots.some((one) => one.role === Role.Worker && !newRobots.includes(one));
-  return [
-    ...errors([
-      ...checkHolders(plan.pools, servers),
-      ...checkSurvivors(controlPlanes, plan.nodes, plan.spec.restore !== undefined),
-    ]),
-    ...(controlPlanes.length > 0 && !hasWorkers ? firstWorkers(plan) : []),
-  ];
+  const refusals = errors([
+    ...checkHolders(plan.pools, servers),
+    ...checkSurvivors(controlPlanes, plan.nodes, plan.spec.restore !== undefined),
+  ]);
+  return firstWorkers(situation).then((warnings) => [...refusals, ...warnings]);
 }
 
-function firstWorkers({ spec, nodes: planned }: Plan): Finding[] {
-  if (spec.scheduleOnControlPlanes !== undefined || planned.every(({ role }) => role !== Role.Worker))
+/** An autoscaled pool counts as workers, also while it is empty. */
+async function firstWorkers(situation: Situation): Promise<Finding[]> {
+  const { plan, servers = [], controlPlanes, newRobots, groups, hetzner } = situation;
+  const wantsWorkers = groups.length > 0 || plan.nodes.some(({ role }) => role === Role.Worker);
+  if (plan.spec.scheduleOnControlPlanes !== undefined || !wantsWorkers || controlPlanes.length === 0)
     return [];
+  const hasWorkers =
+    servers.some(({ labels }) => labels[ROLE_LABEL] === Role.Worker) ||
+    plan.robots.some((one) => one.role === Role.Worker && !newRobots.includes(one)) ||
+    groups.some(({ exists }) => exists) ||
+    (await hasAnyGroup(plan, hetzner?.project));
+  if (hasWorkers) return [];
   return finding("warning", {
     path: ["scheduleOnControlPlanes"],
     cause:
@@ -194,9 +216,9 @@ function checksFor(situation: Situation, connection: Finding[]): [Result["check"
     [Check.Types, forOrders(() => hetzner?.offers.types())],
     [Check.Stock, forOrders(() => hetzner?.offers.stock('checks.skip to ["stock"]'))],
     [Check.Images, forOrders(() => hetzner?.offers.images())],
-    [Check.Limit, forOrders(() => hetzner && limit(hetzner.project, orders))],
+    [Check.Limit, forOrders(() => hetzner && limit(situation, hetzner.project))],
     [Check.Names, (): Outcome => hetzner && names(situation, hetzner.project)],
-    [Check.Download, (): Outcome => (hasNewNodes(situation) ? download(situation) : "needless")],
+    [Check.Download, (): Outcome => (mayGetNodes(situation) ? download(situation) : "needless")],
     [Check.Backups, (): Outcome => backups(situation)],
     ["robot", (): Outcome => (plan.robots.length > 0 ? robot.findings : "needless")],
     ["nodes", (): Outcome => nodes(situation)],
@@ -212,16 +234,19 @@ export async function runChecks(plan: Plan, sources: Sources, now: Date = new Da
   const refused = !skipped.includes(Check.Token) && connection.some(({ severity }) => severity === "error");
   const servers = refused ? undefined : await sources.servers(api);
   const account = robot.servers ?? [];
-  const orders = outstanding(ordersOf(plan), servers ?? []);
+  const project = api && servers && projectOf(api);
+  const groups = await liveGroups(plan, servers ?? [], project);
+  const orders = [...outstanding(ordersOf(plan), servers ?? []), ...groups.map(orderOf)];
   const situation: Situation = {
     plan,
     sources,
     servers,
     robot,
     orders,
+    groups,
     newRobots: plan.robots.filter(({ name }) => !isTakenOver(name, account)),
     controlPlanes: controlPlanesAmong(plan, servers ?? [], account),
-    hetzner: api && servers && { api, offers: offersFor(api, orders, now), project: projectOf(api) },
+    hetzner: api && project && { api, offers: offersFor(api, orders, now), project },
   };
   const results = checksFor(situation, connection).map(async ([check, run]): Promise<Result> => {
     const outcome = skipped.includes(check) ? "skipped" : await run();

@@ -110,6 +110,105 @@ test("only the pool that grows is refused for its stock, and it can be tried any
   await expectFound({ workers, checks: { skip: ["stock"] } }, {});
 });
 
+describe("an autoscaled pool", () => {
+  const burst = (changes = {}, min = 0, max = 2) => ({
+    workers: { burst: { serverType: "cx23", location: "fsn1", autoscale: { min, max }, ...changes } },
+  });
+  const groupOf = (changes) => planOf(changes).autoscaled[0].group;
+  function buildEmpty(changes) {
+    build(changes);
+    world.placement_groups = [{ name: `${groupOf(changes)}-spread`, labels: OURS }];
+  }
+  const member = (changes, name, labels = OURS) => ({
+    name,
+    status: "running",
+    labels: { ...labels, "hcloud/node-group": groupOf(changes) },
+  });
+
+  test.each([
+    ["an unknown type", burst({ serverType: "cx32" }), "workers.burst.serverType: Hetzner has no"],
+    ["an image that is gone", burst({ image: "debian-9" }), "workers.burst.image"],
+    [
+      "no stock for its min",
+      burst({ serverType: "cax11" }, 1),
+      'workers.burst.serverType: "cax11" is sold out',
+    ],
+  ])("with %s is refused while it is new, and only then", async (_, changes, start) => {
+    await expectFound(changes, {}, `error ${start}`);
+    buildEmpty(changes);
+    await expectFound(changes, {}, `warning ${start}`);
+  });
+
+  test("that starts at zero may be sold out", async () => {
+    const { lines } = await run(burst({ serverType: "cax11" }));
+    expect(lines).toEqual([expect.stringMatching(/^warning .*sold out(?!.*checks.skip)/)]);
+  });
+
+  test("needs the k3s of its own architecture", async () => {
+    answerInProcess((world = newWorld({ everythingInStock: true })));
+    const changes = burst({ serverType: "cax11" });
+    when(/k3s-arm64$/, [404, ""]);
+    await expectFound(changes, {}, "error k3s.version");
+    buildEmpty(changes);
+    await expectFound(changes, {}, "warning k3s.version");
+  });
+
+  test("does not block a running cluster when Hetzner does not say whether it exists", async () => {
+    const changes = burst({ serverType: "cx32" });
+    build(changes);
+    when(/placement_groups/, [403, ""]);
+    await expectFound(changes, {}, "warning workers.burst.serverType");
+  });
+
+  test.each([
+    [0, 4, []],
+    [0, 5, ["warning workers: autoscaling may take the project to 6 servers"]],
+    [5, 9, ["warning workers: the project will hold 6 servers"]],
+  ])(
+    "of %d to %d counts against the account's limit, and so do its servers, once",
+    async (min, max, starts) => {
+      const changes = burst({}, min, max);
+      await expectFound(changes, {}, ...starts);
+      buildEmpty(changes);
+      world.servers.push(member(changes, "a"), member(changes, "b"));
+      await expectFound(changes, {}, ...starts);
+      expect((await run(changes)).newServers).toEqual([]);
+    },
+  );
+
+  test("does not take in the servers of others", async () => {
+    const strangers = [
+      member(burst(), "theirs", { "hetzner-k3s/cluster": "other" }),
+      member(burst(), "bare", {}),
+    ];
+    world.servers = strangers;
+    expect((await run(burst())).lines).toEqual([
+      expect.stringMatching(/^error workers.burst: .*delete them: "theirs", "bare"/),
+    ]);
+    buildEmpty(burst());
+    world.servers.push(...strangers);
+    await expectFound(burst(), {}, "warning workers.burst: servers that are not this cluster's");
+  });
+
+  test("needs two more names", async () => {
+    world.firewalls = [{ name: "shop-join", labels: {} }];
+    await expectFound({}, {});
+    world.placement_groups = [{ name: `${groupOf(burst())}-spread`, labels: {} }];
+    expect((await run(burst())).lines).toEqual([
+      expect.stringMatching(
+        /^error name: .*firewall "shop-join", the placement-group "shop-burst-\w+-spread"/,
+      ),
+    ]);
+  });
+
+  test("taints the control planes as a first worker does, and once", async () => {
+    build({ workers: {} });
+    await expectFound(burst(), {}, "warning scheduleOnControlPlanes");
+    buildEmpty(burst());
+    for (const next of [burst(), burst({ serverType: "cx33" }), {}]) await expectFound(next, {});
+  });
+});
+
 test("the guard for control planes cannot be skipped", async () => {
   build({});
   await expectFound({ controlPlanes: { other: POOL } }, {}, "error controlPlanes: every control plane");

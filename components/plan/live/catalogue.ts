@@ -3,7 +3,7 @@ import { Role } from "../nodes/pools";
 import { closest } from "fastest-levenshtein";
 import { z } from "zod";
 import { type Path, type Problem, quote } from "../base/problems";
-import { type Finding, finding } from "./findings";
+import { type Check, type Finding, finding } from "./findings";
 
 const deprecation = z.object({ unavailable_after: z.string() }).nullish();
 
@@ -24,7 +24,10 @@ export interface Order {
   serverType: string;
   location: string;
   image: string;
+  /** None for an autoscaled pool. */
   serverNames: readonly string[];
+  /** The checks that must not stop an update for it. */
+  onlyWarn?: readonly Check[];
 }
 
 export interface LiveServer {
@@ -96,12 +99,12 @@ export function checkType(
   return finding("warning", { path, cause, remedy });
 }
 
-/** `override` is the setting with which the order is tried anyway. */
+/** `override` is the setting with which the order is tried anyway, if it needs one. */
 export function checkStock(
   { path, serverType, location }: Kind,
   catalogue: readonly ServerTypeOffer[],
   now: Date,
-  override: string,
+  override?: string,
 ): Finding[] {
   const offers = catalogue.find(({ name }) => name === serverType)?.locations ?? [];
   const offer = offers.find(({ name }) => name === location);
@@ -114,7 +117,7 @@ export function checkStock(
     remedy: [
       choices(location, catalogue),
       ...(elsewhere.length > 0 ? [`It is in stock in ${elsewhere.join(", ")}`] : []),
-      `To try anyway, set ${override}`,
+      ...(override === undefined ? [] : [`To try anyway, set ${override}`]),
     ].join(". "),
   });
 }
@@ -150,9 +153,21 @@ export function checkImage(
 
 const NEW_ACCOUNT_SERVERS = 5;
 
-/** The API does not tell an account's limit. A project that holds more than a new account may has had it raised. */
-export function checkLimit(inProject: number, ordered: number): Finding[] {
-  if (inProject > NEW_ACCOUNT_SERVERS || inProject + ordered <= NEW_ACCOUNT_SERVERS) return [];
+/**
+ * The API does not tell an account's limit. A project that holds more than a new account may has had it raised.
+ * `atMost` is what is ordered once every autoscaled pool is at its `max`.
+ */
+export function checkLimit(inProject: number, ordered: number, atMost: number = ordered): Finding[] {
+  if (inProject > NEW_ACCOUNT_SERVERS || inProject + atMost <= NEW_ACCOUNT_SERVERS) return [];
+  if (inProject + ordered <= NEW_ACCOUNT_SERVERS) {
+    return finding("warning", {
+      path: ["workers"],
+      cause: `autoscaling may take the project to ${inProject + atMost} servers, and a new Hetzner account may have ${NEW_ACCOUNT_SERVERS} in all its projects`,
+      remedy:
+        "Pods stay pending beyond the limit, so look it up under Limits in the Hetzner Console. " +
+        'If it is high enough, add "limit" to checks.skip',
+    });
+  }
   return finding("warning", {
     path: ["workers"],
     cause: `the project will hold ${inProject + ordered} servers, and a new Hetzner account may have ${NEW_ACCOUNT_SERVERS} in all its projects`,

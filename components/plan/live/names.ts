@@ -34,6 +34,7 @@ export function plannedNames({
   cluster: { name },
   spec,
   pools,
+  autoscaled,
   network,
   loadBalancers,
 }: Plan): Record<Collection, string[]> {
@@ -46,8 +47,16 @@ export function plannedNames({
   return {
     servers: pools.flatMap(({ nodes }) => nodes.map((node) => node.name)),
     ssh_keys: withPools([name]),
-    firewalls: withPools([`${name}-control-planes`, `${name}-workers`]),
-    placement_groups: withPools([`${name}-control-planes`, ...new Set(groups)]),
+    firewalls: withPools([
+      `${name}-control-planes`,
+      `${name}-workers`,
+      ...(autoscaled.length > 0 ? [`${name}-join`] : []),
+    ]),
+    placement_groups: withPools([
+      `${name}-control-planes`,
+      ...new Set(groups),
+      ...autoscaled.map(({ group }) => spreadGroupName(group)),
+    ]),
     networks: network.private && spec.network.id === undefined ? [name] : [],
     load_balancers: [
       ...Object.values(loadBalancers).map((balancer) => balancer.name),
