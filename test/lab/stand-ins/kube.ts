@@ -1,7 +1,8 @@
 /** The few calls that the stand-ins make to a Kubernetes API. */
+import { readFileSync } from "node:fs";
 import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
-import { HttpError, requestJson } from "../http";
+import { hostAndPort, HttpError, requestJson } from "../http";
 
 export interface Address {
   type: string;
@@ -101,6 +102,17 @@ export class Kube {
       spec: { providerID: providerId, taints },
     });
   }
+}
+
+/** The API as a pod reaches it, with its service account. */
+export function kubeOfPod(env: NodeJS.ProcessEnv): Kube {
+  const account = (file: string): string =>
+    readFileSync(`/var/run/secrets/kubernetes.io/serviceaccount/${file}`, "utf8");
+  return new Kube(
+    `https://${hostAndPort(env.KUBERNETES_SERVICE_HOST ?? "", env.KUBERNETES_SERVICE_PORT ?? "")}`,
+    { ca: account("ca.crt") },
+    () => account("token"),
+  );
 }
 
 /** Runs `reconcile` for as long as the process does, and logs each new error. */

@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { ROBOT_NAME } from "../../addresses";
 import { CloudClient, type ServerAnswer } from "../../cloud/client";
-import { hostAndPort, requestJson } from "../../http";
-import { holds, isUninitialized, keepReconciling, Kube } from "../kube";
+import { requestJson } from "../../http";
+import { holds, isUninitialized, keepReconciling, kubeOfPod } from "../kube";
 import { decide, type Hetzner, readSettings, type RobotServer } from "./rules";
 import { serviceController } from "./services";
 
@@ -21,13 +21,7 @@ async function main({ env, argv }: NodeJS.Process): Promise<void> {
     env.HCLOUD_TOKEN ?? "",
   );
   await cloud.list("locations");
-  const account = (file: string): string =>
-    readFileSync(`/var/run/secrets/kubernetes.io/serviceaccount/${file}`, "utf8");
-  const kube = new Kube(
-    `https://${hostAndPort(env.KUBERNETES_SERVICE_HOST ?? "", env.KUBERNETES_SERVICE_PORT ?? "")}`,
-    { ca: account("ca.crt") },
-    () => account("token"),
-  );
+  const kube = kubeOfPod(env);
   await kube.nodes();
   console.log("Hetzner Cloud k8s cloud controller (stand-in) started");
 
