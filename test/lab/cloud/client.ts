@@ -21,7 +21,7 @@ export interface ServerAnswer {
 }
 
 /** As Hetzner's Go client does: five more times, over a rate limit or a gateway's error. */
-async function retrying<T>(send: () => Promise<T>, retries = 0): Promise<T> {
+export async function retrying<T>(send: () => Promise<T>, retries = 0): Promise<T> {
   return send().catch(async (error: unknown) => {
     if (!(error instanceof HttpError && [429, 502, 504].includes(error.status)) || retries === 5) throw error;
     await sleep(250 * 2 ** retries);
