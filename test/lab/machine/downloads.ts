@@ -111,12 +111,35 @@ export async function addTraefik(folder: string): Promise<void> {
   rmSync(root, { recursive: true });
 }
 
+/** Only for the tests that need it, since it is large. The chart is always served. */
+export async function addAutoscaler(folder: string): Promise<void> {
+  const root = path.join(folder, "images/autoscaler");
+  const real = findOnPath("cluster-autoscaler");
+  await addProgram(root, real ?? process.execPath, "main");
+  // The chart runs it by this name.
+  const program = path.join(root, "cluster-autoscaler");
+  if (real) symlinkSync("bin/main", program);
+  else
+    writeFileSync(program, `#!/bin/main\n${readFileSync(path.join(folder, "js/autoscaler.js"), "utf8")}`, {
+      mode: 0o755,
+    });
+  await addImage(path.join(folder, "web"), "autoscaling/cluster-autoscaler:v1.36.1", root, {
+    WorkingDir: "/",
+  });
+  rmSync(root, { recursive: true });
+}
+
 export async function prepareDownloads(folder: string, { tools, images }: Installed): Promise<Parts> {
   const web = path.join(folder, "web");
   addK3s(web);
   const chart = process.env.LAB_CCM_CHART;
+  const autoscalerChart = process.env.LAB_AUTOSCALER_CHART;
   const standIn = (name: string): string => path.join(__dirname, "../stand-ins", name, "chart");
-  await addCharts(web, [chart ?? standIn("ccm"), standIn("csi")], path.join(tools, "bin/helm"));
+  await addCharts(
+    web,
+    [chart ?? standIn("ccm"), standIn("csi"), autoscalerChart ?? standIn("autoscaler")],
+    path.join(tools, "bin/helm"),
+  );
 
   const busybox = path.join(folder, "images/busybox");
   await addProgram(busybox, path.join(images.bookworm, "srv/static/busybox"), "busybox");
@@ -155,5 +178,7 @@ export async function prepareDownloads(folder: string, { tools, images }: Instal
   return [
     ["Hetzner's CCM", kindOf(real)],
     ["The CCM's chart", kindOf(chart)],
+    ["The cluster autoscaler", kindOf(findOnPath("cluster-autoscaler"))],
+    ["The autoscaler's chart", kindOf(autoscalerChart)],
   ];
 }

@@ -28,6 +28,7 @@ async function bundle(folder: string): Promise<void> {
     daemon: "world/daemon.ts",
     k3s: "stand-ins/k3s/main.ts",
     ccm: "stand-ins/ccm/main.ts",
+    autoscaler: "stand-ins/autoscaler/main.ts",
     witness: "witness.ts",
     ...Object.fromEntries(Object.values(PLUGINS).map(([, file]) => [file, `stand-ins/pulumi/${file}.ts`])),
   };
