@@ -3,8 +3,7 @@ import type { K3sConfig } from "./merge";
 import { hasChange } from "./releases";
 import type { Problem } from "../base/problems";
 import { readGoBoolean } from "../base/values";
-import { SPREAD_LIMIT } from "../nodes/pools";
-import type { Spec } from "../spec/schema";
+import { type Spec, SPREAD_LIMIT } from "../spec/schema";
 
 const IN_S3 = "etcd-s3-retention";
 const ON_DISK = "etcd-snapshot-retention";
