@@ -7,7 +7,7 @@ import { sha256 } from "../plan/base/values";
 import { RUNTIME_VERSION, STATE_FORMAT } from "./version";
 
 const ROOT = path.join(__dirname, "..");
-const FOLDERS = ["cloud", "host", "k3s", "link", "mesh", "robot"];
+const FOLDERS = ["autoscale", "cloud", "host", "k3s", "link", "mesh", "robot"];
 const HOST_FILE = /\.(sh|jq|service|timer|conf)$/;
 
 /** A file by its path below components/. A checkout on Windows may have changed its line ends. */

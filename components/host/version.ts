@@ -1,5 +1,5 @@
 /** Rises with every change to a file that runs on hosts. A host never goes back to a lower one. */
-export const RUNTIME_VERSION = 1;
+export const RUNTIME_VERSION = 2;
 
 /**
  * The lowest version that understands this release's steps. While it stays, workers are left to update themselves.

@@ -11,9 +11,14 @@ def note($key): .metadata.annotations["hetzner-k3s/" + $key];
 def addresses($type): [.status.addresses[]? | select(.type == $type) | .address];
 def names: map(name) | join(" ");
 
+def node_group: .metadata.labels["hetzner-k3s/node-group"];
+# A node names its owner only once it is Ready, and has its labels from the start.
+def owner: note("owner") // if node_group then "autoscaler" else "stack" end;
+def in_cluster($settings): .metadata.labels["hetzner-k3s/cluster"] == $settings.cluster;
+def autoscaled($settings): in_cluster($settings) and node_group != null and (control_plane | not);
+
 # Whether a step with these settings may retire it.
-def ours($settings):
-  .metadata.labels["hetzner-k3s/cluster"] == $settings.cluster and (note("owner") // "stack") == ($settings.owner // "stack");
+def ours($settings): in_cluster($settings) and owner == ($settings.owner // "stack");
 
 # What kubectl printed, checked: an error's message must not pass for a list with nothing in it.
 def items:

@@ -1,15 +1,48 @@
 # shellcheck shell=bash
 # The cluster's Nodes, for the steps that decide from them.
 
-list_nodes() { as_admin get nodes --output json >"$SCRATCH/nodes.json"; }
+# A script may narrow the list, and give its queries more variables.
+NODE_SELECTOR="" QUERY_OPTIONS=()
+
+list_nodes() { as_admin get nodes ${NODE_SELECTOR:+--selector "$NODE_SELECTOR"} --output json >"$SCRATCH/nodes.json"; }
 await_nodes() { wait_for "$TIMEOUT" "the Kubernetes API lists the Nodes" k3s list_nodes; }
 
 # query MODULE::QUERY [ARGUMENT...] [< JSON]
 # Asks about the last list of Nodes. cluster.jq says what the query is given.
 query() {
-  jq -nr -L "$HERE/k3s" --slurpfile list "$SCRATCH/nodes.json" --slurpfile settings "$SETTINGS" \
+  jq -nr -L "$HERE/k3s" -L "$HERE/autoscale" "${QUERY_OPTIONS[@]}" --slurpfile list "$SCRATCH/nodes.json" --slurpfile settings "$SETTINGS" \
     --slurpfile input "$INPUT" --arg self "$NODE" "import \"cluster\" as view; import \"${1%%::*}\" as ${1%%::*};
       view::of(\$list[0]; \$settings[0]; \$input[0]; \$self; \$ARGS.positional) | $1" --args "${@:2}"
+}
+
+# For wait_for. It succeeds if the query finds no fault, and otherwise prints them.
+check_nodes() {
+  local faults
+  list_nodes
+  faults=$(query "$@")
+  echo "$faults"
+  [[ -z $faults ]]
+}
+
+# unless_gone COMMAND...
+# For a change to a Node, which the autoscaler or the CCM may remove at any time.
+unless_gone() {
+  attempt "$@"
+  [[ $STATUS != 0 && $OUTPUT != *"(NotFound): nodes "* ]] || return 0
+  show_output
+  return 1
+}
+
+record_applied() {
+  local patches
+  list_nodes
+  patches=$(query roll::patches)
+  [[ -n $patches ]] || return 0
+  export K3S_CONFIG
+  export -f as_admin
+  # shellcheck disable=SC2016 # the inner shell's variables
+  xargs --delimiter '\n' --max-args 1 --max-procs 8 \
+    bash -c 'as_admin patch node "${0%% *}" --type merge --patch "${0#* }"' <<<"$patches"
 }
 
 # k3s takes a control plane out of etcd before it lets the Node go.
