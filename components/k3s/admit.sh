@@ -12,6 +12,8 @@ source "$HERE/k3s/etcd.sh"
 source "$HERE/k3s/drain.sh"
 # shellcheck source=retired.sh
 source "$HERE/k3s/retired.sh"
+# shellcheck source=../autoscale/shared.sh
+source "$HERE/autoscale/shared.sh"
 
 check_down() {
   local down
@@ -98,6 +100,7 @@ state=$(unit_state k3s)
 # A cluster that is about to be restored may have no working API.
 if [[ (${SETTING[role]} == agent || (-n ${STORED[ran-version]} && $state == active)) && -z $PENDING_RESTORE ]]; then
   await_nodes
+  pause_repair
   check_shared_settings
   clear_namesakes
   if [[ ${SETTING[role]} == server ]]; then clear_dead_members; else check_newcomers; fi

@@ -8,7 +8,11 @@ def of($list; $settings; $input; $self; $args):
 
 def named: .args as $names | [.nodes[] | select(name | IN($names[]))];
 def planned: .wanted as $wanted | [.nodes[] | select($wanted[name]) | .plan = $wanted[name]];
-def departing: . as {$wanted, $settings} | [.nodes[] | select(ours($settings) and ($wanted[name] | not))];
+def in_wanted_groups: .settings as $settings | [.nodes[] | select(autoscaled($settings) and (node_group | IN($settings.groups[]?)))];
+# The autoscaler abandons the nodes of a group that it no longer has.
+def departing:
+  . as {$wanted, $settings}
+  | [.nodes[] | select((ours($settings) or autoscaled($settings)) and ($wanted[name] | not) and (node_group | IN($settings.groups[]?) | not))];
 
 # Of the names given. One that has no Node is down.
 def down: .args - [.nodes[] | select(alive) | name] | join(" ");

@@ -3,7 +3,7 @@ include "node";
 include "cluster";
 
 def schedulable: named | map(select(.spec.unschedulable | not)) | names;
-def cordoned_by_us: planned | map(select(note("cordoned"))) | names;
+def cordoned_by_us: planned + in_wanted_groups | map(select(note("cordoned"))) | names;
 def protected: named | map(select(note("protected"))) | names;
 
 # Whether a PersistentVolume can only be used on nodes in $leaving, one of them in $kept. Each provisioner names

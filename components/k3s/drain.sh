@@ -5,7 +5,7 @@
 set_cordon() {
   local mark=null
   [[ $2 == false ]] || mark='"true"'
-  wait_for "$TIMEOUT" "the cordon of $1 is changed" k3s as_admin patch node "$1" --type merge \
+  wait_for "$TIMEOUT" "the cordon of $1 is changed" k3s unless_gone as_admin patch node "$1" --type merge \
     --patch "{\"metadata\": {\"annotations\": {\"hetzner-k3s/cordoned\": $mark}}, \"spec\": {\"unschedulable\": $2}}"
 }
 

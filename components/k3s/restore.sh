@@ -12,6 +12,8 @@ source "$HERE/k3s/nodes.sh"
 source "$HERE/k3s/service.sh"
 # shellcheck source=stage.sh
 source "$HERE/k3s/stage.sh"
+# shellcheck source=../autoscale/shared.sh
+source "$HERE/autoscale/shared.sh"
 
 PARTS=("$DATASTORE/etcd" "$K3S_DATA/server/tls" "$K3S_DATA/server/cred")
 
@@ -97,6 +99,7 @@ revive() {
   rm -f "$RESTORING"
   systemctl restart --no-block k3s
   await_nodes
+  pause_for_restore
   stale=$(query admit::earlier_control_planes)
   for name in $stale; do
     wait_for "$TIMEOUT" "the Node of the earlier $name is deleted" k3s drop_node "$name"

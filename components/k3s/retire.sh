@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# On the coordinator: drains and deletes this owner's Nodes that the input does not name, and
-# prints the names that it was given. Their servers are deleted only after it has succeeded.
+# On the coordinator: drains and deletes this owner's Nodes that the input does not name, and those of node groups that the
+# settings do not. It prints the names that it was given. Their servers are deleted only after it has succeeded.
 # shellcheck source=../host/step.sh
 source "${0%/*}/../host/step.sh"
 # shellcheck source=lib.sh
@@ -13,6 +13,8 @@ source "$HERE/k3s/etcd.sh"
 source "$HERE/k3s/drain.sh"
 # shellcheck source=retired.sh
 source "$HERE/k3s/retired.sh"
+# shellcheck source=../autoscale/shared.sh
+source "$HERE/autoscale/shared.sh"
 
 # A control plane joins etcd before it has a Node. Deleting such a server would cost etcd a vote for good.
 check_strays() {
@@ -49,6 +51,7 @@ check_rebooted() {
 begin_step "$@"
 open_k3s
 [[ -z ${STORED[rebooting]} ]] || wait_for "$TIMEOUT" "this node is back after its reboot" k3s check_rebooted
+settle_loop
 uncordon_wanted
 check_strays
 workers=$(query retire::workers)
@@ -60,6 +63,7 @@ if ((${#names[@]} > 0)); then
   # All of them first, so that no pod moves to a node that is about to go.
   cordon "${names[@]}"
   for name in "${names[@]}"; do
+    pause_repair
     drain "$name"
     [[ $DRAINED == true ]] || fail "$name could not be drained within ${SETTING[drainSeconds]} s, and no server was deleted." \
       "Move or delete the pods above, or put the node back; then run \`pulumi up\` again."
@@ -73,4 +77,5 @@ if ((${#names[@]} > 0)); then
     wait_for "$TIMEOUT" "$name has left etcd" k3s check_left "$name"
   done
 fi
-jq '{wanted: (.nodes | keys)}' "$INPUT"
+end_update
+jq -s '{wanted: (.[1].nodes | keys)} + (.[0] | {groups} | map_values(values))' "$SETTINGS" "$INPUT"

@@ -47,7 +47,7 @@ def failure:
 
 def unanswered:
   . as {$settings, args: [$name, $action]} | select([failure] == []) | planned | map(select(name == $name))
-  | if . == [] then "\($name): it has no Node"
+  | if . == [] then select($settings.owner != "autoscaler") | "\($name): it has no Node"
     else .[] | faults($settings.awaitReady), (select($action == "reboot" and reboot_due) | "\($name): it is not back from its reboot") end;
 
 # k3s applies taints at registration only, and removes no label. So each Node records those it was

@@ -17,15 +17,8 @@ source "$HERE/k3s/budgets.sh"
 source "$HERE/k3s/service.sh"
 # shellcheck source=publish.sh
 source "$HERE/k3s/publish.sh"
-
-# For wait_for. It succeeds if the query finds no fault, and otherwise prints them.
-check_nodes() {
-  local faults
-  list_nodes
-  faults=$(query "$@")
-  echo "$faults"
-  [[ -z $faults ]]
-}
+# shellcheck source=../autoscale/shared.sh
+source "$HERE/autoscale/shared.sh"
 
 # Sets BATCH to the names that a query prints.
 next_batch() {
@@ -70,12 +63,13 @@ forget_external_ips() {
 request() {
   local action=$1 boot=0 name request failure failures=()
   shift
+  pause_repair
   [[ $action != reboot ]] || boot=${SETTING[bootSeconds]}
   for name; do
     echo "$action: $name" >&2
     [[ $action != start ]] || forget_external_ips "$name"
     request=$(query roll::request "$name" "$action" "$NONCE")
-    wait_for "$TIMEOUT" "$name is asked to $action" k3s as_admin annotate node "$name" --overwrite "$REQUESTED=$request"
+    wait_for "$TIMEOUT" "$name is asked to $action" k3s unless_gone as_admin annotate node "$name" --overwrite "$REQUESTED=$request"
   done
   for name; do
     # Long enough for the node to give up by itself, and to go back.
@@ -167,26 +161,18 @@ check_new_taints() {
       "worker, set scheduleOnControlPlanes: true. To have it all the same, add it with \`kubectl taint\`."
 }
 
-record_applied() {
-  local patches
-  list_nodes
-  patches=$(query roll::patches)
-  [[ -n $patches ]] || return 0
-  export K3S_CONFIG
-  export -f as_admin
-  # shellcheck disable=SC2016 # the inner shell's variables
-  xargs --delimiter '\n' --max-args 1 --max-procs 8 \
-    bash -c 'as_admin patch node "${0%% *}" --type merge --patch "${0#* }"' <<<"$patches"
-}
-
 begin_step "$@"
 open_k3s
 SNAPSHOT=""
+# autoscale/update.sh runs this again, for its own nodes alone.
+WHOLE_CLUSTER=true
+[[ ${SETTING[owner]:-stack} == stack ]] || WHOLE_CLUSTER=false
+pause_repair
 uncordon_wanted
-publish_runtime
+[[ $WHOLE_CLUSTER == false ]] || publish_runtime
 # A node that this update made or changed has registered already, or its own step would have failed.
 absent=$(query cluster::absent)
-[[ -z $absent ]] || warn "no Node exists for $absent. Restart k3s there, or replace the server if it is gone."
+[[ -z $absent || $WHOLE_CLUSTER == false ]] || warn "no Node exists for $absent. Restart k3s there, or replace the server if it is gone."
 wait_for "$TIMEOUT" "every Node says which revision its host runs" "" check_nodes roll::unannounced
 unknown=$(query roll::unknown_and_down)
 [[ -z $unknown ]] || warn "$unknown is down, and what it runs is unknown. A change that is staged there waits for a later update."
@@ -197,6 +183,8 @@ wait_for "$TIMEOUT" "every new or changed node is Ready, initialised, and has it
   check_nodes roll::faults_of_unchecked
 reboot_others
 wait_for "$TIMEOUT" "the Nodes have their labels and taints" k3s record_applied
-try_backups
-reboot_self
+if [[ $WHOLE_CLUSTER == true ]]; then
+  try_backups
+  reboot_self
+fi
 echo "{\"nonce\": \"$NONCE\"}"

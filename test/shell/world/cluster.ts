@@ -75,6 +75,7 @@ export class Cluster {
   persistentvolumes = [];
   poddisruptionbudgets = [];
   pods = [];
+  "secrets,leases" = [];
   validatingadmissionpolicies = [];
   configMaps = {};
   /** What a control plane answers when asked for its CA, by URL. */
