@@ -8,6 +8,7 @@ import { restoreId } from "../plan/k3s/backups";
 import { checkNode, type K3sLayout, planFiles } from "../plan/k3s/layout";
 import { Cni, k3sConfig, type NodeFacts, secretKeys } from "../plan/k3s/config";
 import { combine, type K3sConfig } from "../plan/k3s/merge";
+import { checkOverrides } from "../plan/k3s/overrides";
 import { parseTaints, splitPair } from "../plan/base/labels";
 import { HETZNER_RESOLVERS } from "../plan/base/locations";
 import { smallestNodeMtu } from "../plan/network/mtu";
@@ -26,14 +27,21 @@ import {
 } from "./steps";
 import type { K3sNode } from "./types";
 
-export interface Install {
-  name: string;
-  node: K3sNode;
+type NodeOptions = Pick<K3sNode, "networkUnit" | "config" | "files" | "rebootGeneration">;
+
+/** All of an install that needs no host. */
+export interface Template {
+  node: NodeOptions;
   layout: K3sLayout;
   facts: pulumi.Output<NodeFacts>;
   config: pulumi.Output<K3sConfig>;
   settings: { [Key in keyof InstallSettings]: Given<InstallSettings[Key]> };
   input: { [Key in keyof InstallInput]: Given<InstallInput[Key]> };
+}
+
+export interface Install extends Template {
+  name: string;
+  node: K3sNode;
 }
 
 export interface Joined {
@@ -57,7 +65,7 @@ export function hostsOf(nodes: Record<string, K3sNode>): Record<string, Given<Ho
   }));
 }
 
-function rebootGeneration(node: K3sNode, { maintenance }: K3sLayout): number {
+function rebootGeneration(node: NodeOptions, { maintenance }: K3sLayout): number {
   return maintenance.rebootGeneration + (node.rebootGeneration ?? 0);
 }
 
@@ -88,6 +96,35 @@ export function describeInstall(
     labels,
     taints,
   });
+  return {
+    ...describe({ name, role, interface: node.interface }, facts, node, layout, tokens, checkNode),
+    name,
+    node,
+  };
+}
+
+/** For the nodes of an autoscaled pool, whose facts hold the plan's placeholders. */
+export function describeTemplate(
+  facts: NodeFacts,
+  node: NodeOptions,
+  layout: K3sLayout,
+  tokens: K3sConfig,
+): Template {
+  const check: Check = (cluster, known, _, config) =>
+    checkOverrides(cluster, known, { path: ["k3sConfig"], config });
+  return describe(facts, pulumi.output(facts), node, layout, tokens, check);
+}
+
+type Check = typeof checkNode;
+
+function describe(
+  { name, role, interface: device }: { name: string; role: Role; interface: pulumi.Input<string> },
+  facts: pulumi.Output<NodeFacts>,
+  node: NodeOptions,
+  layout: K3sLayout,
+  tokens: K3sConfig,
+  check: Check,
+): Template {
   const files = refusing(() => planFiles(node.files, ["nodes", name, "files"]));
   const cluster = pulumi.output(layout.apiAddress).apply((address) => ({
     ...layout.facts,
@@ -103,7 +140,7 @@ export function describeInstall(
       pulumi.output(node.networkUnit),
     ])
     .apply(([shared, known, config, unit]) => {
-      refuseInputs(checkNode(shared, known, unit, config));
+      refuseInputs(check(shared, known, unit, config));
       return k3sConfig(shared, known, config);
     });
   const part = (secret: boolean): pulumi.Output<K3sConfig> =>
@@ -112,7 +149,6 @@ export function describeInstall(
     );
   const { version, sha256: sums, timeouts } = layout;
   return {
-    name,
     node,
     layout,
     facts,
@@ -122,7 +158,7 @@ export function describeInstall(
       version,
       downloads: k3sDownloads(layout),
       sha256: sums,
-      interface: node.interface,
+      interface: device,
       networkUnit: node.networkUnit,
       smallestMtu: smallestNodeMtu(layout.cni, layout.facts.families, false),
       awaitReady: layout.cni !== Cni.None,
@@ -143,6 +179,21 @@ export function describeInstall(
       ),
     },
   };
+}
+
+/** What the rolling update checks a Node against, but for what the node's own step prints. */
+export function expectationOf(
+  template: Template,
+): pulumi.Output<Omit<Expectation, "revision" | "nonce" | "upgrade">> {
+  const { node, layout } = template;
+  return pulumi.all([template.facts, template.config]).apply(([facts, config]) => ({
+    reboot: rebootGeneration(node, layout),
+    internalIps: layout.facts.publicKubelet ? [] : facts.nodeIps,
+    externalIps: facts.externalIps,
+    providerId: facts.providerId,
+    labels: toList(config["node-label"]).map((label) => splitPair(String(label))[0]),
+    taints: parseTaints(toList(config["node-taint"])),
+  }));
 }
 
 export function joinName(prefix: string, node: string): string {
@@ -174,15 +225,12 @@ export function createJoin(
     opts,
   );
   const expectation = pulumi
-    .all([step.result(), install.facts, install.config])
-    .apply(([{ revision, nonce, upgrade }, facts, config]): Expectation => ({
-      ...{ revision, nonce, upgrade },
-      reboot: rebootGeneration(node, layout),
-      internalIps: layout.facts.publicKubelet ? [] : facts.nodeIps,
-      externalIps: facts.externalIps,
-      providerId: facts.providerId,
-      labels: toList(config["node-label"]).map((label) => splitPair(String(label))[0]),
-      taints: parseTaints(toList(config["node-taint"])),
+    .all([step.result(), expectationOf(install)])
+    .apply(([{ revision, nonce, upgrade }, planned]): Expectation => ({
+      revision,
+      nonce,
+      upgrade,
+      ...planned,
     }));
   return { step, expectation: pulumi.unsecret(expectation) };
 }
