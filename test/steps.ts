@@ -1,4 +1,5 @@
 /** The steps' definitions, for tests: finds the one that a command runs, and answers as a host would. */
+import * as autoscale from "../components/autoscale/steps";
 import * as cloud from "../components/cloud/steps";
 import { readCommand } from "../components/host/read-command";
 import * as k3s from "../components/k3s/steps";
@@ -8,7 +9,7 @@ import * as robot from "../components/robot/steps";
 
 export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDkw38e/11wWXBxovvVBEEjZuti5fYY2tx72judf4Q5c";
 
-export const STEPS = [cloud, k3s, link, mesh, robot].flatMap(Object.values);
+export const STEPS = [autoscale, cloud, k3s, link, mesh, robot].flatMap(Object.values);
 
 /** The step that a Command runs, and what it is given. */
 export function callOf({ create, stdin }) {
@@ -42,7 +43,12 @@ const ANSWERS = new Map([
     }),
   ],
   [k3s.ROLLING_UPDATE, () => ({ nonce })],
-  [k3s.RETIRE, ({ input }) => ({ wanted: Object.keys(input.nodes).sort() })],
+  [
+    k3s.RETIRE,
+    ({ input, settings }) => ({ wanted: Object.keys(input.nodes).sort(), groups: settings.groups }),
+  ],
+  [autoscale.PUBLISH, () => ({ nonce })],
+  [autoscale.UPDATE_GROUPS, () => ({ nonce })],
 ]);
 
 /** Valid until the year 2126. */

@@ -7,12 +7,13 @@ import type { HeadStart } from "../plan/nodes/prefetch";
 import { refuseIfFirewalled, warnIfUnanswered } from "./ssh-access";
 import { FIRST_CONTACT } from "./steps";
 
-/** Pods can read a server's user data, so it holds nothing but a host key that first contact makes worthless. */
-export function userData(key: KeyPair): string {
+/** Pods can read a server's user data, so its one secret is a host key that first contact makes worthless. */
+export function userData(key: KeyPair, authorizedKey?: string): string {
   const config = {
     ssh_deletekeys: true,
     ssh_keys: { ecdsa_private: key.privateKey, ecdsa_public: key.publicKey },
     ssh_pwauth: false,
+    ssh_authorized_keys: authorizedKey && [authorizedKey],
   };
   return `#cloud-config\n${stringify(config, { lineWidth: 0 })}`;
 }

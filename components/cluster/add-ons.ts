@@ -5,16 +5,24 @@ import type { InCluster, Site } from "../addons/installer";
 import { INSTALLERS } from "../addons/list";
 import type { PrivateNetwork } from "../cloud/network";
 import type { AddOnObjects } from "../k3s/types";
+import { existingTokenSecret } from "../plan/addons/add-ons";
+import { TOKEN_SECRET } from "../plan/addons/autoscaler";
+import { planUpdate } from "../plan/nodes/repair";
 import type { Plan } from "../plan/plan";
 import type { Fabric } from "./network";
 import { robotAccount } from "./robot";
 import type { Context } from "./servers";
 
-export function addOnObjects({ addOns }: Plan): AddOnObjects {
+export function addOnObjects(plan: Plan): AddOnObjects {
+  const { addOns, spec } = plan;
+  const hasToken = planUpdate(plan) && existingTokenSecret(spec) === undefined;
   const installations = Object.values(addOns).map(({ installation }) => installation);
   return {
     releases: installations.flatMap((installation) => installation?.releases ?? []),
-    secrets: installations.flatMap((installation) => installation?.secrets ?? []),
+    secrets: [
+      ...installations.flatMap((installation) => installation?.secrets ?? []),
+      ...(hasToken ? [TOKEN_SECRET] : []),
+    ],
   };
 }
 
@@ -30,7 +38,10 @@ export function createAddOns(
     hcloudProvider: provider,
     robotAccount: robotAccount(plan),
     networkId: network?.networkId,
-    interfaces: Object.values(members).map((member) => member.interface),
+    interfaces: [
+      ...Object.values(members).map((member) => member.interface),
+      ...plan.autoscaled.map(({ template }) => template.interface),
+    ],
   };
   // The add-ons wait for them, so they are in place before any drain, and no worker's state has to name them.
   const budgets = createBudgets(site);

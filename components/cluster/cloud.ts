@@ -1,9 +1,11 @@
 /** A plan's Cloud servers, with their SSH key and firewalls. */
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
+import { givenCredentials } from "../cloud/credentials";
 import { macAddressOf, onceRead } from "../cloud/half-made";
 import type { LoadBalancer } from "../cloud/load-balancer";
 import type { PrivateNetwork } from "../cloud/network";
+import { createNodeGroup, type NodeGroupResources } from "../cloud/node-group";
 import { CloudPool, type LentAddress } from "../cloud/pool";
 import { planPrefetch } from "../plan/nodes/prefetch";
 import { CLUSTER_LABEL, POOL_LABEL, ROLE_LABEL } from "../plan/base/labels";
@@ -15,16 +17,24 @@ import { type Context, type NodeServer, withAddresses } from "./servers";
 
 const ROLE_NAMES: Record<Role, string> = { controlPlane: "control-planes", worker: "workers" };
 
-/** Returns them by node name. A destroy deletes `outlasting` after them. */
+/** What the servers of autoscaled pools are ordered with. */
+export interface CloudWorkers {
+  sshKey: hcloud.SshKey;
+  firewall: hcloud.Firewall;
+  /** By name. */
+  groups: Record<string, NodeGroupResources>;
+}
+
+/** Returns them by node name. A destroy deletes the autoscaled ones after them, and then `outlasting`. */
 export function createCloudServers(
   context: Context,
   network: PrivateNetwork | undefined,
   balancers: Record<string, LoadBalancer>,
   publicAddresses: Record<string, hcloud.PrimaryIp>,
   outlasting: pulumi.Resource,
-): Record<string, NodeServer> {
+): { servers: Record<string, NodeServer>; workers?: CloudWorkers } {
   const { name, plan, parent, provider, checked: dependsOn, clientKey } = context;
-  if (plan.pools.length === 0) return {};
+  if (plan.pools.length === 0) return { servers: {} };
   const prefix = plan.cluster.name;
   const labels = { [CLUSTER_LABEL]: prefix };
   // Deleting one of these first would make Pulumi delete the servers that name it, whatever they ignore.
@@ -55,7 +65,22 @@ export function createCloudServers(
   );
   const controlPlanes = plan.nodes.filter((node) => node.role === Role.ControlPlane).length;
 
-  const servers = plan.pools.flatMap((planned) => {
+  const credentials = givenCredentials(parent, provider);
+  const uses = [sshKey, firewalls.worker, outlasting];
+  const groups = Object.fromEntries(
+    plan.autoscaled.map(({ pool, group }) => [
+      group,
+      createNodeGroup(`${name}-${pool.id}`, { cluster: prefix, group, credentials, uses }, opts),
+    ]),
+  );
+  // The autoscaler runs on the control planes, and would buy its servers again.
+  const after = (role: Role): pulumi.Resource[] => [
+    outlasting,
+    ...(role === Role.ControlPlane ? Object.values(groups).map(({ servers }) => servers) : []),
+  ];
+
+  const fixed = plan.pools.filter(({ slots }) => slots.length === 0);
+  const servers = fixed.flatMap((planned) => {
     const { id, name: poolName, role, spec, nodes } = planned;
     const lent = claimsOf([planned]).flatMap(({ node, address }): [string, LentAddress][] =>
       address === undefined ? [] : [[node, { name: address, id: entry(publicAddresses, address).id }]],
@@ -87,7 +112,7 @@ export function createCloudServers(
         connectSeconds: plan.spec.timeouts.connectSeconds,
         checkCatalogue: false,
       },
-      { parent, providers: [provider], dependsOn: dependsOn.apply(() => [outlasting]) },
+      { parent, providers: [provider], dependsOn: dependsOn.apply(() => after(role)) },
     );
     return Object.entries(pool.hosts).map(([node, host]): [string, NodeServer] => {
       const server = entry(pool.servers, node);
@@ -107,5 +132,5 @@ export function createCloudServers(
       ];
     });
   });
-  return Object.fromEntries(servers);
+  return { servers: Object.fromEntries(servers), workers: { sshKey, firewall: firewalls.worker, groups } };
 }

@@ -13,6 +13,7 @@ import { defaultClusterName, Role } from "../plan/nodes/pools";
 import { topologyOf } from "../plan/report/topology";
 import { entry, mapValues } from "../plan/base/values";
 import { createAddOns } from "./add-ons";
+import { autoscalingOf } from "./autoscaling";
 import { checkBeforeBuying } from "./checks";
 import { createCloudServers } from "./cloud";
 import { nodeFiles } from "./files";
@@ -60,7 +61,7 @@ export class Cluster extends pulumi.ComponentResource {
   readonly kubeconfig: pulumi.Output<string>;
   /** Give it to a Kubernetes provider of your own, or a new API address makes Pulumi replace everything in the cluster. It is known in a preview. */
   readonly clusterIdentifier: string;
-  /** Available once every node has joined. */
+  /** Available once every node has joined. Those of autoscaled pools are not among them. */
   readonly nodes: pulumi.Output<ClusterNode[]>;
   /** By their names in the spec. */
   readonly loadBalancers: Record<string, ClusterLoadBalancer>;
@@ -86,19 +87,14 @@ export class Cluster extends pulumi.ComponentResource {
     const { network, robots } = createPrivateNetwork(context, createRobotServers(context, early));
     const balancers = network ? createLoadBalancers(context, network) : early;
     const addresses = createPublicAddresses(context);
-    const servers = {
-      ...createCloudServers(context, network, early, addresses, createSweep(context, network)),
-      ...robots,
-    };
+    const cloud = createCloudServers(context, network, early, addresses, createSweep(context, network));
+    const servers = { ...cloud.servers, ...robots };
     const fabric = network ? createLinks(context, servers, network) : createMesh(context, servers);
 
     const files = nodeFiles(plan, balancers);
     const apiAddress = createApiLoadBalancer(context, network, fabric);
-    const controlPlane = createControlPlane(
-      context,
-      k3sNodes(context, Role.ControlPlane, servers, fabric, files),
-      apiAddress,
-    );
+    const controlPlanes = k3sNodes(context, Role.ControlPlane, servers, fabric, files);
+    const controlPlane = createControlPlane(context, controlPlanes, apiAddress);
     const { kubeconfig, clusterIdentifier, founding } = controlPlane;
     // Straight to the coordinator: a DNS name may point nowhere yet, and a load balancer still be checking.
     const provider = new Provider(
@@ -110,8 +106,9 @@ export class Cluster extends pulumi.ComponentResource {
     resourcesOf.set(this, inCluster);
     const joinAfter = createAddOns(context, inCluster, network, fabric);
 
+    const layers = { network, cloud: cloud.workers, fabric, files, controlPlane, controlPlanes, inCluster };
     const workers = {
-      cluster: controlPlane.cluster,
+      cluster: { ...controlPlane.cluster, autoscaling: autoscalingOf(context, layers) },
       nodes: k3sNodes(context, Role.Worker, servers, fabric, files),
       joinAfter,
       topology: topologyOf(plan),

@@ -26,7 +26,7 @@ export interface Fabric {
   finishAfter?(retirement: pulumi.Resource): void;
 }
 
-function firstStepOf(
+export function firstStepOf(
   { spec: { ssh, securityUpdates } }: Plan,
   { group, role }: PlannedNode,
 ): { setup: HostSetup; selfUpdating: boolean } {

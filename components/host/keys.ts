@@ -1,5 +1,5 @@
 /** Everything that is derived from a cluster's one secret. Live clusters hold the results, so none of it can change. */
-import { createECDH, createPrivateKey, hkdfSync } from "node:crypto";
+import { createECDH, createHmac, createPrivateKey, hkdfSync } from "node:crypto";
 import sshpk from "sshpk";
 
 export interface KeyPair {
@@ -37,9 +37,9 @@ export function ed25519Pem(seed: Buffer): string {
     .toString();
 }
 
-/** The deployer's key, in the OpenSSH format, which is the only one that `ssh` reads for Ed25519. */
-export function deriveClientKey(secret: string): KeyPair {
-  const pem = ed25519Pem(derive(secret, "ssh client key"));
+/** In the OpenSSH format, which is the only one that `ssh` reads for Ed25519. */
+function loginKey(seed: Buffer): KeyPair {
+  const pem = ed25519Pem(seed);
   const key = sshpk.parsePrivateKey(pem, "pem");
   key.comment = "";
   const [header, ...rest] = key.toString("openssh").trim().split("\n");
@@ -53,7 +53,22 @@ export function deriveClientKey(secret: string): KeyPair {
   return { privateKey: [header, ...lines, footer, ""].join("\n"), publicKey: publicLine(pem) };
 }
 
-/** A server's host key for first contact alone. It is ECDSA, so that the server's own Ed25519 key stands beside it. */
+/** The deployer's key. */
+export function deriveClientKey(secret: string): KeyPair {
+  return loginKey(derive(secret, "ssh client key"));
+}
+
+/** The join loop's key. Only autoscaled servers accept it. */
+export function deriveJoinKey(secret: string): KeyPair {
+  return loginKey(derive(secret, "join loop's ssh key"));
+}
+
+/** Tells one text from another. Without the secret, it cannot be used to guess the text. */
+export function saltedDigest(secret: string, text: string): string {
+  return createHmac("sha256", derive(secret, "digests")).update(text).digest("hex").slice(0, 16);
+}
+
+/** A server's host key for first contact alone, or that of a node group's servers. It is ECDSA, so that the server's own Ed25519 key stands beside it. */
 export function deriveFirstContactKey(secret: string, serverName: string): KeyPair {
   const scalar = derive(secret, `first contact ${serverName}`);
   const curve = createECDH("prime256v1");

@@ -6,6 +6,7 @@ import type { K3sLayout } from "../plan/k3s/layout";
 import { combine } from "../plan/k3s/merge";
 import { fetchedDigest, pickShared, sharedSettings } from "../plan/k3s/shared-settings";
 import { Role } from "../plan/nodes/pools";
+import type { Autoscaling } from "./autoscaling";
 import { clusterSettings, hostsOf, k3sRole, restoreSetting } from "./node";
 import type { ADMIT } from "./steps";
 import type { K3sNode } from "./types";
@@ -48,7 +49,7 @@ export function admitStep(
   host: K3sNode["host"],
   role: Role,
   nodes: Record<string, K3sNode>,
-  { layout, shared }: { layout: K3sLayout; shared: SharedSettings },
+  { layout, shared, autoscaling }: { layout: K3sLayout; shared: SharedSettings; autoscaling?: Autoscaling },
 ): StepArgs<typeof ADMIT> {
   return {
     node: on,
@@ -59,6 +60,7 @@ export function admitStep(
       version: layout.version,
       restore: restoreSetting(layout),
       shared: shared.byRole[role],
+      update: autoscaling?.update,
     },
     input: { nodes: hostsOf(nodes) },
   };

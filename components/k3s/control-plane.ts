@@ -14,6 +14,7 @@ import { entry, mapValues } from "../plan/base/values";
 import { checkExpiry, formatKubeconfig } from "./kubeconfig";
 import { admitStep, type SharedSettings, sharedSettingsOf } from "./admit";
 import { createJoin, describeInstall, type Install, type Joined, restoreSetting } from "./node";
+import type { Autoscaling } from "./autoscaling";
 import { createRestore } from "./restore";
 import { ADMIT, BOOTSTRAP, KUBECONFIG } from "./steps";
 import type { AddOnObjects, K3sChecksums, K3sNode, Maintenance, Restore, Timeouts } from "./types";
@@ -78,6 +79,7 @@ export interface K3sCluster {
   servers: pulumi.Output<string>[];
   joined: Record<string, Joined>;
   nonces: pulumi.Output<string>[];
+  autoscaling?: Autoscaling;
 }
 
 /**

@@ -48,7 +48,14 @@ export type InstallSettings = z.input<typeof install>;
 export type InstallInput = z.input<typeof installInput>;
 
 /** For the steps that look at the whole cluster. */
-const cluster = z.object({ cluster: z.string(), owner, timeout: z.number(), discardLocalVolumes: names });
+const cluster = z.object({
+  cluster: z.string(),
+  owner,
+  timeout: z.number(),
+  discardLocalVolumes: names,
+  /** Only where there is a join loop: how long repair is paused for, and a digest of the plan. */
+  update: z.object({ seconds: z.number(), digest: z.string().optional() }).optional(),
+});
 export type ClusterSettings = z.input<typeof cluster>;
 
 const report = z.object({ datastore: z.boolean(), founded: z.boolean() });
@@ -164,6 +171,8 @@ export const RETIRE = {
   script: "k3s/retire.sh",
   settings: cluster.extend({
     drainSeconds: z.number(),
+    /** The node groups whose nodes stay. */
+    groups: names.optional(),
     /** Only for `review`, which draws it. */
     topology: z
       .object({
@@ -186,5 +195,5 @@ export const RETIRE = {
   }),
   input: z.object({ nodes: z.record(z.string(), z.literal(true)), rolled: nonce }),
   once: nothing,
-  result: z.object({ wanted: names }),
+  result: z.object({ wanted: names, groups: names.optional() }),
 } satisfies StepDefinition;

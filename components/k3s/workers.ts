@@ -49,7 +49,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
       })),
     ]);
     super("hetzner-k3s:index:K3sWorkers", name, {}, opts);
-    const { layout, coordinator: host } = cluster;
+    const { layout, coordinator: host, autoscaling } = cluster;
     const { coordinator, timeouts } = layout;
 
     const admit = createStep(
@@ -76,40 +76,46 @@ export class K3sWorkers extends pulumi.ComponentResource {
     const admitted = [...cluster.nonces, admit.result().nonce];
     const joins = Object.values(all).map(({ step }) => step);
     const { drainSeconds, bootSeconds } = timeouts;
-    const settings = { ...clusterSettings(layout), drainSeconds };
+    const settings = { ...clusterSettings(layout), drainSeconds, update: autoscaling?.update };
+    const rolling = {
+      ...settings,
+      bootSeconds,
+      maxUnavailable: layout.maintenance.maxUnavailable,
+      protect: isProtected(this),
+      protectControlPlanes: layout.protect,
+      awaitReady: layout.cni !== Cni.None,
+    };
     const update = createStep(
       `${name}-${stepName(ROLLING_UPDATE)}`,
       ROLLING_UPDATE,
       {
         node: coordinator,
         host,
-        settings: {
-          ...settings,
-          bootSeconds,
-          maxUnavailable: layout.maintenance.maxUnavailable,
-          protect: isProtected(this),
-          protectControlPlanes: layout.protect,
-          awaitReady: layout.cni !== Cni.None,
-        },
+        settings: rolling,
         input: { nodes: mapValues(all, ({ expectation }) => expectation), admitted },
       },
       { parent: this, dependsOn: [...joins, ...joinAfter] },
     );
+    const wanted = mapValues(all, () => true as const);
+    const last =
+      autoscaling?.createSteps({ name, parent: this, step: update, settings: rolling, nodes: wanted }) ??
+      update;
+    const groups = autoscaling?.groups.length ? autoscaling.groups : undefined;
     const retire = createStep(
       `${name}-${stepName(RETIRE)}`,
       RETIRE,
       {
         node: coordinator,
         host,
-        settings: { ...settings, topology },
-        input: { nodes: mapValues(all, () => true as const), rolled: update.result().nonce },
+        settings: { ...settings, groups, topology },
+        input: { nodes: wanted, rolled: last.result().nonce },
         // The rolling update may have left the coordinator rebooting.
         patienceSeconds: bootSeconds,
       },
       // A destroy gets to no server before it has deleted this.
-      { parent: this, dependsOn: [update, ...joins], ...protectIf(layout.protect) },
+      { parent: this, dependsOn: [last, ...joins], ...protectIf(layout.protect) },
     );
-    this.nodeNames = guardDeletions(retire, Object.keys(all));
+    this.nodeNames = guardDeletions(retire, Object.keys(all), groups);
     this.retirement = retire;
     this.registerOutputs({});
   }
