@@ -56,6 +56,8 @@ const firewallResource = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("label_selector"),
     label_selector: z.strictObject({ selector: z.string() }),
+    // Hetzner's description lacks it here, but its own provider sends back what it read.
+    applied_to_resources: z.array(z.unknown()).optional(),
   }),
 ]);
 export type FirewallResource = z.output<typeof firewallResource>;

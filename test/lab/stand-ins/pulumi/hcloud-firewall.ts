@@ -49,9 +49,6 @@ export const firewall = object({
   // The real provider takes it off all that it is applied to, even servers that are running.
   async release(id) {
     const answer = await cloud.call<{ firewall: { applied_to: object[] } }>("GET", `/firewalls/${id}`);
-    await withdraw(
-      id,
-      answer.firewall.applied_to.map((resource) => ({ ...resource, applied_to_resources: undefined })),
-    );
+    await withdraw(id, answer.firewall.applied_to);
   },
 });
