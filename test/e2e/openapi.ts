@@ -12,6 +12,8 @@ const KNOWN = [
   /^POST \/load_balancers\/\{id\}\/actions\/add_service: request must (have required property '(health_check|proxyprotocol|http)'|match exactly one)/,
   /^POST \/load_balancers\/\{id\}\/actions\/add_service: request\/protocol must be equal to one/,
   /\/actions\/(add|update)_service: request\/health_check must have required property '(interval|retries|timeout)'/,
+  // The hcloud provider sends back all that it has read of a selector.
+  /remove_from_resources: request\/remove_from\[\] must NOT have additional properties/,
 ];
 
 /** Declares a test of all that the Cloud API has been asked by then. */
