@@ -23,6 +23,7 @@ export default {
     { ...inLab, displayName: "usage", testMatch: ["<rootDir>/test/e2e/usage/*.test.ts"] },
     { ...inLab, displayName: "upgrade", testMatch: ["<rootDir>/test/e2e/upgrade/*.test.ts"] },
     { ...inLab, displayName: "recovery", testMatch: ["<rootDir>/test/e2e/recovery/*.test.ts"] },
+    { ...inLab, displayName: "autoscale", testMatch: ["<rootDir>/test/e2e/autoscale/*.test.ts"] },
     { ...inLab, displayName: "faults", testMatch: ["<rootDir>/test/e2e/faults/*.test.ts"] },
     {
       ...common,

@@ -55,8 +55,8 @@ def peers_to_keep($servers):
   | ([$servers[] | peer] + [$own | to_entries[] | select(any(.value.addresses[]; IN($held[]))).key]) as $wanted
   | select(($own | keys) - $wanted != []) | {$wanted, admitted: []};
 
-# Whether the loop may delete this server, which has just failed to join. It waits until the autoscaler has given up too:
-# that one then waits before it buys the next, and each server is billed for an hour at least.
+# Whether the loop may delete this server, which has just failed to join. It waits as long as the autoscaler does:
+# that buys the next one at once, and each is billed for an hour at least.
 def hopeless($server):
   . as {$settings, $nodes} | $server
   | admissible($settings) and (mark("joined") | not) and now - .since > $settings.provisionSeconds + 30
