@@ -1,3 +1,5 @@
+import { ROWS as JOIN_LOOP } from "./join-loop";
+
 /**
  * The guards that are no call of `fail` or `wait_for`: conditions under which a script leaves something alone, and
  * checks of an answer. Each is disabled by putting `instead` in the place of `text`, and a test in `suite` whose name holds
@@ -21,7 +23,7 @@ const ROWS = [
   ["cloud/first-contact.sh", "[[ -e $key ]] || ", 'rm -f "$key"; ', "first-contact", "it makes a host key"],
 
   ["k3s/node.jq", '.metadata.labels["hetzner-k3s/cluster"] == $settings.cluster', "true", "retire", "owners"],
-  ["k3s/node.jq", '(note("owner") // "stack") == ($settings.owner // "stack")', "true", "retire", "owners"],
+  ["k3s/node.jq", 'owner == ($settings.owner // "stack")', "true", "retire", "owners"],
   ["k3s/node.jq", 'error("kubectl did not print a list")', "[]", "retire", "answers other JSON"],
   ["k3s/node.jq", "(.lastHeartbeatTime | fromdate) >= $started", "true", "activate", "before the restart"],
   ["k3s/cluster.jq", '($input.nodes | type) != "object"', "false", "retire", "takes nobody for departed"],
@@ -95,7 +97,7 @@ const ROWS = [
   ["robot/uninstall.sh", "[[ $'\\n'$mounts == *$'\\n'/var/lib/kubelet/* ]]", "false", "uninstall", "stays mounted"],
 ];
 
-export const CONDITIONS = ROWS.map(([file, text, instead, suite, tests]) => ({
+export const CONDITIONS = [...ROWS, ...JOIN_LOOP].map(([file, text, instead, suite, tests]) => ({
   file,
   text,
   instead,
