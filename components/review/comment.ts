@@ -1,6 +1,7 @@
 /** A review as a comment for a pull request. */
 import { type Cost, NOT_INCLUDED } from "../plan/live/cost";
 import { code, counted, groupBy, names } from "./markdown";
+import type { NodeLine } from "./nodes";
 import type { Review } from "./review";
 
 /** GitHub takes 65,536 characters in a comment, so the parts have these many each. */
@@ -29,9 +30,10 @@ function heading(stack: string, summary: string): string {
 
 function summarise({ dangers, nodes, unknownSteps, changed, destructive }: Review): string {
   if (changed === 0) return "no changes";
-  const tallies = groupBy(nodes, ({ verb }) => verb).map(([verb, lines]) => {
+  const tallies = groupBy(nodes, ({ noun, verb }) => `${noun} ${verb}`).map(([, lines]) => {
+    const { noun = "node", verb } = lines[0] as NodeLine;
     const total = lines.reduce((sum, { count }) => sum + count, 0);
-    return `${counted(total, "node")} ${verb}`;
+    return `${counted(total, noun)} ${verb}`;
   });
   return [
     ...(destructive ? ["destructive"] : []),

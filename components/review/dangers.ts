@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { keyOfStep, stepName } from "../host/definition";
 import { BOOTSTRAP, RESTORE_LOAD, ROLLING_UPDATE } from "../k3s/steps";
+import type { Autoscaling } from "./groups";
 import { code, counted, groupBy, names } from "./markdown";
 import type { NodeChange } from "./nodes";
 import { openedBy } from "./ports";
@@ -109,6 +110,29 @@ function rootAccess(setups: readonly SetupChange[]): Danger[] {
   );
 }
 
+function poolSetups({ pools }: Autoscaling): SetupChange[] {
+  return pools.flatMap(({ after, reasons, access }) =>
+    after ? [{ node: `${after.name}-*`, reasons, access }] : [],
+  );
+}
+
+function unattended({ unread, repairSeconds }: Autoscaling): Danger[] {
+  return [
+    ...unread.map((step) =>
+      risk(
+        "Root access",
+        `perhaps, since the preview does not show the settings of ${code(step)}, which are those of autoscaled pools and of repair`,
+      ),
+    ),
+    ...repairSeconds.map((seconds) =>
+      risk(
+        "Repair turned on",
+        `a Cloud worker that is not Ready for ${seconds} seconds is reset with no drain, and an autoscaled one then deleted`,
+      ),
+    ),
+  ];
+}
+
 function addressLosses(change: Change): Danger[] {
   if ((change.type !== Type.LoadBalancer && change.type !== Type.PrimaryIp) || !isLost(change)) return [];
   const what = change.type === Type.PrimaryIp ? "public address" : "load balancer";
@@ -119,13 +143,15 @@ export function findDangers(
   changes: readonly Change[],
   nodes: readonly NodeChange[],
   setups: readonly SetupChange[],
+  autoscaling: Autoscaling,
 ): Danger[] {
   return [
     ...changes.flatMap(diskWipes),
     ...changes.flatMap(clusterLosses),
     ...nodeLosses(nodes),
     ...changes.flatMap(addressLosses),
-    ...rootAccess(setups),
+    ...rootAccess([...setups, ...poolSetups(autoscaling)]),
+    ...unattended(autoscaling),
     ...openedPorts(changes),
     ...changes.flatMap(liftedGuards),
   ];

@@ -70,7 +70,9 @@ export function nodeChanges(changes: readonly Change[]): NodeChange[] {
 }
 
 export interface NodeLine {
-  verb: "added" | "retired" | "replaced" | "restarted" | "may restart" | "reconfigured";
+  verb: "added" | "retired" | "replaced" | "restarted" | "may restart" | "reconfigured" | "resized";
+  /** What is counted, if not nodes. */
+  noun?: string;
   count: number;
   /** In Markdown. */
   text: string;

@@ -1,6 +1,6 @@
 /** What a preview lets in from outside that was shut before. */
 import { z } from "zod";
-import { portBounds } from "../plan/base/ports";
+import { portBounds, SSH_PORT } from "../plan/base/ports";
 import { readCidr, within } from "../plan/base/cidrs";
 import { code, names } from "./markdown";
 import { type Change, differs, textOf, Type, visible } from "./preview";
@@ -21,6 +21,7 @@ type Rule = z.output<typeof rulesSchema>[number];
 
 /** What the package opens by itself, and no spec can shut: these answer no stranger, or only the cluster's own. */
 const INHERENT = ["ICMP", "WireGuard", "Load balancers"];
+const JOIN_RULE = "SSH from control planes";
 const EVERYONE = ["0.0.0.0/0", "::/0"];
 
 function portRange({ port = "any" }: Rule): [number, number] {
@@ -58,6 +59,17 @@ function opening(rule: Rule, olds: readonly Rule[]): string[] {
   return [`${code(port)} to ${sources.filter(Boolean).join(" and ")}`];
 }
 
+/** The join firewall's rule names each control plane by its address, which a preview lacks until the server exists. */
+function admitsControlPlanes({ description, protocol, port, sourceIps }: Rule): boolean {
+  const isOneHost = (source: unknown): boolean => {
+    const text = textOf(source);
+    return text === undefined || /^[\d.]+\/32$/.test(text);
+  };
+  return (
+    description === JOIN_RULE && protocol === "tcp" && port === `${SSH_PORT}` && sourceIps.every(isOneHost)
+  );
+}
+
 function throughFirewall(change: Change): string[] {
   const { type, olds, news, own } = change;
   if (type === Type.RobotFirewall) {
@@ -69,7 +81,7 @@ function throughFirewall(change: Change): string[] {
   if (after === undefined) return ["perhaps, since the preview does not show its rules"];
   const before = rulesSchema.safeParse(olds?.rules).data ?? [];
   return after
-    .filter(({ description = "" }) => !(own && INHERENT.includes(description)))
+    .filter((rule) => !(own && (INHERENT.includes(rule.description ?? "") || admitsControlPlanes(rule))))
     .flatMap((rule) => opening(rule, before));
 }
 

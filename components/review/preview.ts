@@ -124,6 +124,7 @@ export const Type = {
   Server: "hcloud:index/server:Server",
   PrimaryIp: "hcloud:index/primaryIp:PrimaryIp",
   Firewall: "hcloud:index/firewall:Firewall",
+  PlacementGroup: "hcloud:index/placementGroup:PlacementGroup",
   LoadBalancer: "hcloud:index/loadBalancer:LoadBalancer",
   LoadBalancerService: "hcloud:index/loadBalancerService:LoadBalancerService",
   RobotMachine: "pulumi-nodejs:dynamic/hetzner-k3s:RobotMachine",

@@ -1,4 +1,5 @@
 /** Why each changed step runs. Whatever differs is named, whether or not this release knows what it means. */
+import { ENABLE_LOOP, PUBLISH, UPDATE_GROUPS } from "../autoscale/steps";
 import { ADMIT, BOOTSTRAP, JOIN, KUBECONFIG, RESTORE_LOAD, RETIRE, ROLLING_UPDATE } from "../k3s/steps";
 import { ADMIT_PEERS, PRUNE_PEERS } from "../mesh/steps";
 import { code, counted, groupBy, names } from "./markdown";
@@ -11,11 +12,14 @@ const COORDINATING = [
   ADMIT,
   ADMIT_PEERS,
   BOOTSTRAP,
+  ENABLE_LOOP,
   KUBECONFIG,
   PRUNE_PEERS,
+  PUBLISH,
   RESTORE_LOAD,
   RETIRE,
   ROLLING_UPDATE,
+  UPDATE_GROUPS,
 ];
 
 /** What tells a step how to work, and leaves nothing on its host. */

@@ -7,7 +7,7 @@ import { toList } from "../plan/base/values";
 import { code, names, some } from "./markdown";
 import { type Change, changedKeys, differs, settingsOf } from "./preview";
 
-const schema = JOIN.settings.pick({
+export const restartSchema = JOIN.settings.pick({
   version: true,
   config: true,
   secretConfig: true,
@@ -18,7 +18,7 @@ const schema = JOIN.settings.pick({
   fetched: true,
   scripts: true,
 });
-type Settings = z.output<typeof schema>;
+type Settings = z.output<typeof restartSchema>;
 
 export interface Restart {
   /** False where the preview cannot tell. */
@@ -68,12 +68,17 @@ function reasonsBetween(olds: Settings, news: Settings): string[] {
   ].filter((reason) => reason !== false);
 }
 
-export function restartOf(join: Change): Restart | undefined {
-  const [olds, news] = [settingsOf(join.olds, JOIN, schema), settingsOf(join.news, JOIN, schema)];
-  if (!olds || !news) return { certain: false, reasons: ["the preview does not show its settings"] };
+/** For what the settings show. A secret may restart it too. */
+export function restartBetween(olds: Settings, news: Settings): Restart | undefined {
   const reasons = reasonsBetween(olds, news);
-  if (reasons.length > 0) return { certain: true, reasons };
-  if (!differs(join, "stdin")) return undefined;
+  return reasons.length > 0 ? { certain: true, reasons } : undefined;
+}
+
+export function restartOf(join: Change): Restart | undefined {
+  const [olds, news] = [join.olds, join.news].map((inputs) => settingsOf(inputs, JOIN, restartSchema));
+  if (!olds || !news) return { certain: false, reasons: ["the preview does not show its settings"] };
+  const restart = restartBetween(olds, news);
+  if (restart || !differs(join, "stdin")) return restart;
   if (olds.scripts === news.scripts)
     return { certain: true, reasons: ["a secret setting, or a file's content"] };
   if (toList(news.secretConfig).length + Object.keys(news.files).length === 0) return undefined;

@@ -1,13 +1,16 @@
 /** What a preview means for the people who run the cluster. */
 import { JOIN } from "../k3s/steps";
 import type { Purchase } from "../plan/live/cost";
+import { spreadGroupName } from "../plan/live/names";
 import { type Danger, findDangers } from "./dangers";
+import { poolLines } from "./group-lines";
+import { autoscalingChanges, keysOfGroups } from "./groups";
 import { groupBy, code, names } from "./markdown";
 import { nodeChanges, type NodeLine, nodeLines, reconfiguredLines } from "./nodes";
 import { type Change, isLost, type Preview, textOf, Type } from "./preview";
 import { purchasesOf } from "./purchases";
 import { effectOnHost, isUnknown, stepLines } from "./reruns";
-import { setupChanges } from "./setup";
+import { keysOfHosts, setupChanges } from "./setup";
 import { isStep, readSteps, runs } from "./steps";
 import { diagramOf } from "./topology";
 
@@ -30,7 +33,9 @@ export interface Review {
 }
 
 /** What holds no data and serves nobody, so that its loss is none. */
-function isBookkeeping({ type, own }: Change): boolean {
+function isBookkeeping({ type, own, olds }: Change): boolean {
+  // A node group's servers go with its placement group, also where the preview hides the settings that say so.
+  if (type === Type.PlacementGroup && textOf(olds?.name)?.endsWith(spreadGroupName(""))) return false;
   const ownKinds = /^command:|:(PlacementGroup|SshKey|RandomId|Secret|RobotVSwitchPort)$/;
   return type.startsWith("pulumi:providers:") || (own && ownKinds.test(type));
 }
@@ -66,17 +71,23 @@ export function review({ stack, changes: all }: Preview): Review {
   const moving = new Set(nodes.filter(({ restart }) => !restart).map(({ name }) => name));
   const allSteps = readSteps(all);
   const steps = allSteps.filter(({ action }) => action !== "same");
-  const setups = setupChanges(allSteps, moving);
+  const knownKeys = [...keysOfHosts(allSteps), ...keysOfGroups(allSteps)];
+  const setups = setupChanges(allSteps, moving, knownKeys);
+  const autoscaling = autoscalingChanges(steps, knownKeys);
   const effects = steps.flatMap((step) => {
     const { node } = step;
     const told = node === undefined || (runs(step, JOIN) ? nodeNames : moving).has(node);
     return told ? [] : [{ node, reasons: effectOnHost(step) }];
   });
-  const dangers = findDangers(changes, nodes, setups);
+  const dangers = findDangers(changes, nodes, setups, autoscaling);
   return {
     stack,
     dangers,
-    nodes: [...nodeLines(nodes), ...reconfiguredLines([...setups, ...effects])],
+    nodes: [
+      ...nodeLines(nodes),
+      ...reconfiguredLines([...setups, ...effects]),
+      ...autoscaling.pools.flatMap(poolLines),
+    ],
     steps: stepLines(steps),
     unknownSteps: steps.filter(isUnknown).length,
     others: otherLines(

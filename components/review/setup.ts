@@ -14,7 +14,7 @@ export interface SetupChange {
   /** Each is a way to root that the node did not have, as a sentence that the node's name can end. */
   access: string[];
 }
-type Effects = Omit<SetupChange, "node">;
+export type Effects = Omit<SetupChange, "node">;
 
 const NONE: Effects = { reasons: [], access: [] };
 
@@ -55,7 +55,7 @@ function listChange(noun: string, added: string[], removed: string[]): string[] 
   return parts.length > 0 ? [`${noun} ${some(parts)}`] : [];
 }
 
-function settingEffects(olds: Mapping, news: Mapping): Effects {
+export function settingEffects(olds: Mapping, news: Mapping): Effects {
   const both = (key: string): [string[], string[]] => [
     without(news[key], olds[key]),
     without(olds[key], news[key]),
@@ -76,13 +76,25 @@ function settingEffects(olds: Mapping, news: Mapping): Effects {
   };
 }
 
+const SCRIPT_REMOVED: Effects = { reasons: ["`setupScript` removed"], access: [] };
+
+function scriptRuns(replacesOne: boolean): Effects {
+  const what = replacesOne ? "changed" : "new";
+  return { reasons: [`a ${what} \`setupScript\``], access: [`a ${what} \`setupScript\` runs as root on`] };
+}
+
+/** From the script's digests. */
+export function scriptChange(old: string | undefined, next: string | undefined): Effects {
+  if (old === next) return NONE;
+  return next === undefined ? SCRIPT_REMOVED : scriptRuns(old !== undefined);
+}
+
 /** The script is secret, and nothing else in the input is. So an input that is hidden holds one. */
 function scriptEffects(step: StepChange): Effects {
   const { before, after, carriesRuntime } = step;
   if (!after || !differs(step, "stdin")) return NONE;
   const held = before !== undefined && (before.input === undefined || before.input.script !== undefined);
-  if (after.input && after.input.script === undefined)
-    return held ? { reasons: ["`setupScript` removed"], access: [] } : NONE;
+  if (after.input && after.input.script === undefined) return held ? SCRIPT_REMOVED : NONE;
   if (after.input && after.input.script === before?.input?.script) return NONE;
   if (held && carriesRuntime && !after.input) {
     return {
@@ -90,19 +102,22 @@ function scriptEffects(step: StepChange): Effects {
       access: ["`setupScript` may have changed, which this package's scripts hide, and runs as root on"],
     };
   }
-  const what = held ? "changed" : "new";
-  return { reasons: [`a ${what} \`setupScript\``], access: [`a ${what} \`setupScript\` runs as root on`] };
+  return scriptRuns(held);
+}
+
+/** `olds` and `news` are by path. `otherInput`: whether the input that holds their content differs. */
+export function fileAccess(olds: Mapping, news: Mapping, otherInput: boolean): string[] {
+  return Object.keys(news)
+    .filter((path) => ROOT_PATHS.test(path))
+    .flatMap((path) => {
+      if (olds[path] === undefined) return [`the file ${code(path)} is written on`];
+      return otherInput ? [`the file ${code(path)} may have changed on`] : [];
+    });
 }
 
 function fileEffects(join: StepChange): Effects {
-  const [olds, news] = [join.before, join.after].map((call) => mappingOf(call?.settings?.files));
-  const access = Object.keys(news ?? {})
-    .filter((path) => ROOT_PATHS.test(path))
-    .flatMap((path) => {
-      if (olds?.[path] === undefined) return [`the file ${code(path)} is written on`];
-      return differs(join, "stdin") ? [`the file ${code(path)} may have changed on`] : [];
-    });
-  return { reasons: [], access };
+  const [olds = {}, news = {}] = [join.before, join.after].map((call) => mappingOf(call?.settings?.files));
+  return { reasons: [], access: fileAccess(olds, news, differs(join, "stdin")) };
 }
 
 /** Across all of a node's steps, since releases differ in which of them sets up the host. */
@@ -134,9 +149,17 @@ function newcomerEffects(steps: readonly StepChange[], knownKeys: readonly unkno
   return [{ ...settingEffects({ authorizedKeys: knownKeys }, { authorizedKeys }), reasons: [] }];
 }
 
+/** The SSH keys that the stack's own nodes have before the update. */
+export function keysOfHosts(steps: readonly StepChange[]): unknown[] {
+  return [...new Set(steps.flatMap(({ before }) => toList(setupIn([before]).authorizedKeys)))];
+}
+
 /** `steps` includes those that stay the same. `moving` names the nodes that come, go or are rebuilt. */
-export function setupChanges(steps: readonly StepChange[], moving: ReadonlySet<string>): SetupChange[] {
-  const knownKeys = [...new Set(steps.flatMap(({ before }) => toList(setupIn([before]).authorizedKeys)))];
+export function setupChanges(
+  steps: readonly StepChange[],
+  moving: ReadonlySet<string>,
+  knownKeys: readonly unknown[],
+): SetupChange[] {
   return groupBy(steps, ({ node, name }) => node ?? name).map(([node, own]) => {
     const effects = moving.has(node) ? newcomerEffects(own, knownKeys) : hostEffects(own);
     return {

@@ -1,4 +1,5 @@
 /** The package's steps in a preview: which script each runs, on which node, and what it is given. */
+import * as autoscale from "../autoscale/steps";
 import * as cloud from "../cloud/steps";
 import { keyOfStep, parseJson, RUNTIME_FOLDER, type StepDefinition } from "../host/definition";
 import { readCommand } from "../host/read-command";
@@ -17,7 +18,7 @@ function definitionsIn(...modules: object[]): StepDefinition[] {
     .filter((value): value is StepDefinition => isMapping(value) && typeof value.script === "string");
 }
 
-const DEFINITIONS = definitionsIn(cloud, host, k3s, link, mesh, robot);
+const DEFINITIONS = definitionsIn(autoscale, cloud, host, k3s, link, mesh, robot);
 
 /** One side of a change. A part that the preview hides is absent. */
 export interface Call {
