@@ -44,4 +44,5 @@ def decision:
 
 # Of the Cloud API's answer. A kubelet names its own provider ID, so it could name any server in the project.
 def is_worker($name; $settings):
-  input.server | .name == $name and .labels["hetzner-k3s/cluster"] == $settings.cluster and .labels["hetzner-k3s/role"] == "worker";
+  input.server // error("the Cloud API did not give a server")
+  | .name == $name and .labels["hetzner-k3s/cluster"] == $settings.cluster and .labels["hetzner-k3s/role"] == "worker";

@@ -36,9 +36,12 @@ open_worker() {
 }
 
 # act METHOD PATH REASON MESSAGE
+# Sets DONE.
 act() {
   attempt cloud "$1" "$2"
-  if ((STATUS == 0)); then record_event "$NAME" Warning "$3" "$4"; else record_event "$NAME" Warning RepairFailed "${OUTPUT##*"$NODE: "}"; fi
+  DONE=true
+  ((STATUS == 0)) || DONE=false
+  if [[ $DONE == true ]]; then record_event "$NAME" Warning "$3" "$4"; else record_event "$NAME" Warning RepairFailed "${OUTPUT##*"$NODE: "}"; fi
 }
 
 restart() {
@@ -56,11 +59,16 @@ restart() {
 }
 
 replace() {
+  local grouped
   open_worker
-  jq -e '.server.labels["hcloud/node-group"]' "$SCRATCH/answer.json" >/dev/null ||
-    fail "the server of $NAME is in no node group, whatever its Node says, and is not deleted"
+  grouped=$(jq '.server.labels | has("hcloud/node-group")' "$SCRATCH/answer.json")
+  if [[ $grouped != true ]]; then
+    give_up "Its server is in no node group, whatever the Node says, and is not deleted"
+    return
+  fi
   set_stage '"replaced"'
   act DELETE "/servers/$ID" RepairReplaced "It is NotReady although its server was restarted, so that was deleted, for the autoscaler to replace"
+  [[ $DONE == true ]] || as_admin annotate node "$NAME" --overwrite hetzner-k3s/repair=gave-up >/dev/null
   touch "$WORK/due"
 }
 
