@@ -76,10 +76,13 @@ await_settled() { wait_for "$((2 * TIMEOUT))" "no server is joining under earlie
 
 # A snapshot holds earlier settings, and lacks the Nodes that have joined since. The autoscaler would delete their servers.
 pause_for_restore() {
-  local name
+  local groups name names=("$LOOP")
   read_loop
   [[ $MODE == working ]] || return 0
-  for name in "$LOOP" "$AUTOSCALER_LEASE"; do
+  groups=$(consult 'loop::settings(input).groups | length' <"$SCRATCH/loop.json")
+  # With repair alone, an autoscaler is the user's own, and no step would resume it.
+  [[ $groups == 0 ]] || names+=("$AUTOSCALER_LEASE")
+  for name in "${names[@]}"; do
     wait_for "$TIMEOUT" "$name is paused" k3s hold_lease "$name" restore 31536000
   done
 }
