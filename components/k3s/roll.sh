@@ -55,7 +55,8 @@ evacuate() {
 forget_external_ips() {
   local patch
   patch=$(query roll::without_external_ips "$1")
-  [[ -z $patch ]] || wait_for "$TIMEOUT" "$1 has given up its external IPs" k3s as_admin patch node "$1" --type merge --patch "$patch"
+  [[ -z $patch ]] || wait_for "$TIMEOUT" "$1 has given up its external IPs" k3s \
+    unless_gone as_admin patch node "$1" --type merge --patch "$patch"
 }
 
 # request start|reboot NAME...
