@@ -14,11 +14,14 @@ def due($servers; $published):
   .nodes as $nodes | $servers[] | select(admissible($published)) | node_of($nodes) as $node
   | select(mark("joined") or ($node | note("active-revision")))
   | select(($node | leaving | not) and ($node | note("settings")) != $published.groups[group].digest)
+  | .down = ($node != null and ($node | alive | not))
   | .patch = ($node | if . then {metadata: {annotations: (hold + {"hetzner-k3s/settings": null})}} else . end);
 
-# Whether a failure there stops the update. It does not for a node that is down, or on its way out.
-def serves($servers; $name):
-  .nodes as $nodes | any($servers[] | select(.name == $name and .status == "running") | node_of($nodes); . and alive and (leaving | not));
+# Whether a failure there stops the update. It does not for a node that is down, or on its way out. It does for one that
+# was up when its steps began: they may be what has cut it off, and after a restore a server may serve without a Node.
+def serves($servers; $name; $wasUp):
+  .nodes as $nodes
+  | any($servers[] | select(.name == $name and .status == "running") | node_of($nodes); ($wasUp or alive) and (leaving | not));
 
 # For each group: how many Nodes it has, and how many it needs. A pool that takes another's place needs as many as that one
 # has, and Ready, before those are drained.

@@ -30,6 +30,7 @@ stage_server() {
   patch=$(jq -c '.patch // empty' "$SERVER")
   [[ -z $patch ]] || unless_gone as_admin patch node "$NAME" --type merge --patch "$patch"
   await_ssh 15
+  jq '.down | not' "$SERVER" >"$1/was-up"
   run_steps
   touch "$1/staged"
 }
@@ -52,14 +53,15 @@ stage_all() {
 
 # Sets STAGED.
 judge_staging() {
-  local name serves
+  local name was_up serves
   for name in "${DUE[@]}"; do
     if [[ -e $SCRATCH/due/$name/staged ]]; then
       STAGED+=("$name")
       continue
     fi
     await_survey
-    serves=$(query 'update::serves($servers[0]; $ARGS.positional[0])' "$name")
+    was_up=$(recall "$SCRATCH/due/$name/was-up" false)
+    serves=$(query "update::serves(\$servers[0]; \$ARGS.positional[0]; $was_up)" "$name")
     tail -n 40 "$SCRATCH/due/$name/log" >&2
     [[ $serves == false ]] ||
       fail "$name could not be given its pool's settings, and no autoscaled node was restarted. Fix the cause above, or put the setting back."
