@@ -8,12 +8,13 @@ include "records";
 def leaving: any(.spec.taints[]?; .key == "ToBeDeletedByClusterAutoscaler");
 def node_of($nodes): provider_id as $id | first($nodes[] | select(.spec.providerID == $id)) // null;
 
-# The servers that have joined, and lack their group's settings or a Node. `patch` holds such a Node until the update ends,
-# and takes its digest away: the update may fail half way, and be reverted.
+# The servers that have joined, and lack their group's settings, the cluster's protection or a Node. `patch` holds such a Node
+# until the update ends, and takes its digest away: the update may fail half way, and be reverted.
 def due($servers; $published):
-  .nodes as $nodes | $servers[] | select(admissible($published)) | node_of($nodes) as $node
+  . as {$nodes, $settings} | $servers[] | select(admissible($published)) | node_of($nodes) as $node
   | select(mark("joined") or ($node | note("active-revision")))
-  | select(($node | leaving | not) and ($node | note("settings")) != $published.groups[group].digest)
+  | $published.groups[group].digest as $digest
+  | select($node | (leaving | not) and (note("settings") != $digest or (note("protected") != null) != $settings.protect))
   | .down = ($node != null and ($node | alive | not))
   | .patch = ($node | if . then {metadata: {annotations: (hold + {"hetzner-k3s/settings": null})}} else . end);
 
