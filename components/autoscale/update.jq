@@ -33,6 +33,8 @@ def sizes($published):
   | {$group, $min, has: ($own | length), fit: ($own | map(select([unfit] == [] and (leaving | not))) | length),
      takes: ([$max, ($leaving | map(select(.metadata.labels["hetzner-k3s/pool"] == $pool)) | length)] | min)};
 
+def hands_over($published): any(sizes($published); .takes > 0) and any(departing[]; ready);
+
 def shortfalls($published):
   sizes($published) | (select(.has < .min) | "\(.group) has \(.has) of the \(.min) nodes of its min"),
     (select(.fit < .takes) | "\(.group) has \(.fit) of the \(.takes) Ready nodes that are to take over");

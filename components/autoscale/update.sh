@@ -105,6 +105,7 @@ check_sizes() {
 await_sizes() {
   local seconds failure
   seconds=$(jq -er '.provisionSeconds | floor' "$PUBLISHED")
+  pause_repair
   wait_for "$TIMEOUT" "the autoscaler runs with every node group" "" check_autoscaler
   wait_for "$TIMEOUT" "nodes are reserved for the pods of those that leave" k3s reserve_nodes
   wait_for "$seconds" "each autoscaled pool has the nodes that it needs" "" check_sizes
@@ -127,6 +128,7 @@ judge_staging
 ((${#STAGED[@]} == 0)) || roll_staged
 # Only now, when every server that serves has its Node again.
 resume "$AUTOSCALER_LEASE"
-# With no CNI, the autoscaler cannot run yet.
-[[ ${SETTING[awaitReady]} == false ]] || await_sizes
+# With no CNI, the autoscaler cannot run yet. A Ready node that is to leave shows that the user has installed one.
+handing_over=$(query 'update::hands_over($published[0])')
+[[ ${SETTING[awaitReady]} == false && $handing_over == false ]] || await_sizes
 echo "{\"nonce\": \"$NONCE\"}"
