@@ -12,6 +12,7 @@ export const HASTY = {
   scanSeconds: 2,
   unneededSeconds: 10,
   delayAfterAddSeconds: 0,
+  values: { extraArgs: { "unremovable-node-recheck-timeout": "5s" } },
 };
 export const IN_POOL = { nodeSelector: { "hetzner-k3s/pool": "burst" } };
 

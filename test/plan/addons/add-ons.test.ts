@@ -1,10 +1,10 @@
-import { execFileSync } from "node:child_process";
-import { parse, parseAllDocuments } from "yaml";
+import { parse } from "yaml";
 import { planCluster } from "../../../components/plan/plan";
 import { checkHolders } from "../../../components/plan/network/public-addresses";
 import { registriesFile } from "../../../components/plan/k3s/registries";
 import { traefikManifest } from "../../../components/plan/addons/traefik";
 import { POOL, problems, report, ROBOT, spec } from "../specs";
+import { withChart } from "./charts";
 
 const plan = (changes) => planCluster(spec(changes), "default");
 const worker = (changes) => ({ workers: { eu: { ...POOL, ...changes } } });
@@ -181,16 +181,6 @@ describe("a public address", () => {
     expect(causes(changes, held)).toEqual(refusal ? [expect.stringContaining(refusal)] : []);
   });
 });
-
-/** A test that needs `helm`, and the real chart in the folder that a variable names. */
-function withChart(variable, title, values, check) {
-  (process.env[variable] ? test : test.skip)(`${title} (only with ${variable})`, () => {
-    const args = ["template", "it", process.env[variable], "--kube-version", "1.36.0", "--values", "-"];
-    const text = execFileSync("helm", args, { input: JSON.stringify(values()), encoding: "utf8" });
-    const objects = parseAllDocuments(text).map((document) => document.toJS());
-    check((kind) => objects.filter((object) => object?.kind === kind));
-  });
-}
 
 withChart(
   "LAB_CSI_CHART",
