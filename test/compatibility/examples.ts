@@ -39,6 +39,7 @@ const ROOT_SPEC = {
 /** By the example's folder. */
 export const CONFIGURATIONS = {
   app: { cluster: "organization/cluster/test" },
+  autoscaling: {},
   ccm: { kubeconfig: "{}", addressOwner: "k3s" },
   hybrid: { serverNumber: 1, privateKey: "key", hostKey: HOST_KEY },
   "k3s-on-hosts": {
