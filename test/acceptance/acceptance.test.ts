@@ -1,6 +1,7 @@
 import { readOptions } from "./options";
 import { formatReport } from "./report";
 import { MOST_SERVERS, specAt, STAGES } from "./spec";
+import { mostNodes } from "../../components/plan/nodes/autoscaled";
 import { planCluster } from "../../components/plan/plan";
 
 test.each(["mesh", "private"])(
@@ -8,7 +9,7 @@ test.each(["mesh", "private"])(
   (mode) => {
     const options = readOptions(["--mode", mode]);
     const names = STAGES.map((stage) =>
-      planCluster(specAt(stage, "run", options), "run").nodes.map(({ name }) => name),
+      mostNodes(planCluster(specAt(stage, "run", options), "run")).map(({ name }) => name),
     );
     // Pulumi deletes last.
     const during = names.map((now, at) => new Set([...(names[at - 1] ?? []), ...now]).size);

@@ -19,13 +19,13 @@ interface Status {
   conditions?: { type: string; status: string }[];
 }
 
-interface Node {
+export interface Node {
   metadata: { name: string; annotations: Record<string, string> };
   spec: { providerID?: string; unschedulable?: boolean; taints?: { key: string }[] };
   status: Status & { addresses: { type: string; address: string }[]; nodeInfo: { kubeletVersion: string } };
 }
 
-interface Pod {
+export interface Pod {
   metadata: { name: string; deletionTimestamp?: string };
   spec: { nodeName?: string };
   status: Status & { podIP?: string };
@@ -35,12 +35,12 @@ const WAIT_SECONDS = 300;
 const PROBE = { app: "probe" };
 const ICMP_HEADERS = 28;
 
-function isReady({ status }: { status: Status }): boolean {
+export function isReady({ status }: { status: Status }): boolean {
   return status.conditions?.some(({ type, status: holds }) => type === "Ready" && holds === "True") ?? false;
 }
 
 /** Tries until `check` no longer throws, or the run is interrupted. */
-async function soon<T>({ project }: Run, what: string, check: () => Promise<T>): Promise<T> {
+export async function soon<T>({ project }: Run, what: string, check: () => Promise<T>): Promise<T> {
   const [value] = await eventually(
     what,
     async () => (project.interrupted.aborted ? [] : [await check()]),
@@ -54,7 +54,7 @@ async function nodesOf({ project }: Run): Promise<Node[]> {
   return (await project.get<{ items: Node[] }>("nodes")).items;
 }
 
-function inPod({ project }: Run, pod: string, script: string): Promise<string> {
+export function inPod({ project }: Run, pod: string, script: string): Promise<string> {
   return project.kubectl(["exec", pod, "--", "sh", "-ec", script]);
 }
 

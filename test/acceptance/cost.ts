@@ -16,8 +16,8 @@ const schema = z.object({
   }),
 });
 
-/** Four at first, a worker and a control plane. Hetzner bills each by the hour that has begun. */
-const SERVERS_MADE = 6;
+/** Four at first, a worker, a control plane and an autoscaled one. Hetzner bills each by the hour that has begun. */
+const SERVERS_MADE = 7;
 
 /** What the user agrees to. */
 export async function describeCost(

@@ -1,5 +1,6 @@
 /** The checks of a run, in order. */
 import assert from "node:assert/strict";
+import { autoscaling } from "./autoscaling";
 import * as checks from "./checks";
 import { describe, leftovers, sweep } from "./clean-up";
 import type { Options } from "./options";
@@ -57,6 +58,7 @@ const CHECKS: Check[] = [
     check: (run) => checks.version(run, "kubelets"),
   },
   { title: "The load balancer still answers", check: checks.loadBalancer },
+  { title: "Autoscaling from zero and back", check: autoscaling },
   {
     title: "A destroy leaves nothing",
     always: true,

@@ -10,6 +10,7 @@ export const STAGES = [
   "worker retired",
   "control plane replaced",
   "upgraded",
+  "autoscaled",
 ] as const;
 export type Stage = (typeof STAGES)[number];
 
@@ -32,6 +33,9 @@ export function specAt(stage: Stage, name: string, options: Options): ClusterArg
     controlPlanes: { main: { ...pool, count: 3, skip: reached("control plane replaced") ? [2] : [] } },
     workers: {
       apps: { ...pool, count: stage === "worker added" ? 2 : 1, skip: reached("worker retired") ? [1] : [] },
+      ...(reached("autoscaled") && {
+        burst: { ...pool, autoscale: { max: 1 }, taints: ["burst:NoSchedule"] },
+      }),
     },
     k3s: {
       version: reached("upgraded") ? options.to : options.from,
@@ -39,6 +43,12 @@ export function specAt(stage: Stage, name: string, options: Options): ClusterArg
       localStorage: false,
     },
     ccm: { repository },
+    autoscaler: {
+      repository,
+      unneededSeconds: 30,
+      delayAfterAddSeconds: 0,
+      values: { extraArgs: { "unremovable-node-recheck-timeout": "10s" } },
+    },
     ...(!options.skip.includes("volume") && { csi }),
     access: {
       // On a mesh, a load balancer that the CCM makes comes from a public address that the plan cannot know.

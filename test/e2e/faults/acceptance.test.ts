@@ -1,9 +1,12 @@
 import { readFileSync } from "node:fs";
 import { TOKEN } from "../../lab/addresses";
+import { addAutoscaler } from "../../lab/machine/downloads";
 import { accept, reportOf } from "../acceptance";
 import { describeInLab, inventory } from "../harness";
 
 describeInLab("the acceptance run", (context) => {
+  beforeAll(() => addAutoscaler(context.lab.folder));
+
   test.each(["mesh", "private"])(
     "passes in %s mode with five servers at most, reports what the lab lacks as skipped, and leaves nothing",
     async (mode) => {
