@@ -2,6 +2,7 @@
 import os from "node:os";
 import { Lab } from "../lab/lab";
 import { LAB_NEEDS, whyNoLab } from "../lab/machine/requirements";
+import { measureAutoscaling } from "./autoscale";
 import { measureFirstUp } from "./first-up";
 import { measureMesh } from "./mesh";
 import { measurePlanning } from "./planning";
@@ -31,6 +32,7 @@ const PARTS = {
   scale: inLab(measureScale),
   up: inLab(measureFirstUp),
   mesh: inLab(measureMesh),
+  autoscale: inLab(measureAutoscaling),
 };
 
 async function main(asked) {
