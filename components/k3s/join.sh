@@ -9,6 +9,8 @@ source "$HERE/k3s/lib.sh"
 source "$HERE/k3s/service.sh"
 # shellcheck source=stage.sh
 source "$HERE/k3s/stage.sh"
+# shellcheck source=pod-range.sh
+source "$HERE/k3s/pod-range.sh"
 
 pick_server() {
   local server entry
@@ -88,6 +90,7 @@ else
   [[ $ROLE != server ]] || check_one_cluster
   [[ ${STORED[reboot-wanted]} -le ${STORED[rebooted]} ]] || leave_to_rolling_update
 fi
+wait_for "$TIMEOUT" "its bridge has its Node's pod CIDR" "" follow_pod_range
 upgrade=true
 [[ ${STORED[ran-version]} != "${SETTING[version]}" ]] || upgrade=false
 # With the nonce, the rolling update also runs when a failed update is reverted and its own inputs are as before.

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Runs every minute on every node: installs the runtime that publish.sh offers, and keeps the Node's annotations true.
+# Runs every minute on every node: installs the runtime that publish.sh offers, and keeps the Node's annotations and its bridge true.
 # shellcheck source=../host/system.sh
 source "${0%/*}/../host/system.sh"
 # shellcheck source=lib.sh
 source "$HERE/k3s/lib.sh"
+# shellcheck source=pod-range.sh
+source "$HERE/k3s/pod-range.sh"
 
 # published CONFIG_MAP TEMPLATE
 published() { as_kubelet --namespace kube-system get configmap "$1" --ignore-not-found --output "jsonpath=$2"; }
@@ -41,3 +43,4 @@ if [[ -z $announced ]]; then
 elif [[ $announced != "$installed" ]]; then
   as_kubelet annotate node "$NODE" --overwrite "$RUNS=$installed"
 fi
+follow_pod_range

@@ -53,6 +53,8 @@ const ROWS = [
   ["k3s/join.sh", "[[ -n ${STORED[ran-version]} && $state == active &&", "[[ -z yes &&", "join", "new revision staged"],
   ["k3s/join.sh", '[[ ${STORED[active]} != "$REVISION" || $state != active || -n $PENDING_RESTORE ]]', "true", "join", "the same revision"],
   ["k3s/join.sh", '[[ $OUTPUT == *"(NotFound)"* ]]', "((STATUS != 0))", "join", "the question for its Node"],
+  ["k3s/pod-range.sh", "[[ $flannel == true ]] || return 0", "", "pod-range", "another CNI"],
+  ["k3s/ranges.jq", "select(index([$now]) == null)[0]", ".[0]", "pod-range", "the same pod CIDR"],
   ["k3s/stage.sh", '[[ $fetched != "${STORED[first-fetched]}" ]] || fetched=""', "", "join", "not when it is first told"],
   ["k3s/service.sh", "[[ $path =~ $OWN_MANIFEST ]]", "true", "join", "a user's is only removed"],
   ["k3s/service.sh", 'cp -a "$ROOT$path"{,.before-hetzner-k3s}', ":", "join", "comes back"],
