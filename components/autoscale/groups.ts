@@ -39,9 +39,12 @@ export function describeGroup(
     pulumi.unsecret(
       pulumi.all([secret, pulumi.jsonStringify(value)]).apply(([salt, text]) => saltedDigest(salt, text)),
     );
+  // Only where there are any, since a first preview knows no digest, and would then show no setting.
+  const hasSecrets = join.secretConfig !== undefined || Object.keys(node.files ?? {}).length > 0;
+  const secrets = hasSecrets ? digestOf(template.input) : undefined;
   return {
     template,
-    settings: { pool: pool.name, min, max, join, setup, script: script && digestOf(script) },
+    settings: { pool: pool.name, min, max, join, setup, script: script && digestOf(script), secrets },
     input: {
       digest: digestOf([join, template.input, setup, script]),
       hostKey: secret.apply((known) => deriveFirstContactKey(known, group).publicKey),

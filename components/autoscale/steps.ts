@@ -13,8 +13,9 @@ const group = z.object({
   /** With the plan's placeholders, which calls.jq fills in. */
   join: JOIN.settings,
   setup: setupSettings,
-  /** For the reader of a preview: a salted digest of the set-up script. */
+  /** For the reader of a preview: salted digests of the set-up script, and of the files and secret settings. */
   script: z.string().optional(),
+  secrets: z.string().optional(),
 });
 
 const groupInput = z.object({

@@ -2,6 +2,7 @@
 import * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
 import { CLUSTER_LABEL, GROUP_LABEL } from "../plan/base/labels";
+import { spreadGroupName } from "../plan/live/names";
 import { createCleanUp } from "./at-deletion";
 import type { CloudCredentials } from "./credentials";
 
@@ -27,7 +28,7 @@ export function createNodeGroup(
   // Even where new servers do not go into it: after `max` has risen past its size, it still holds the earlier ones.
   const placementGroup = new hcloud.PlacementGroup(
     `${name}-spread`,
-    { name: `${group}-spread`, type: "spread", labels: { [CLUSTER_LABEL]: cluster } },
+    { name: spreadGroupName(group), type: "spread", labels: { [CLUSTER_LABEL]: cluster } },
     opts,
   );
   const servers = createCleanUp(

@@ -31,6 +31,7 @@ import {
 import { entry, mapValues } from "../plan/base/values";
 import { hubGeneration } from "../plan/k3s/backups";
 import { filesFor } from "../plan/k3s/files";
+import { JOIN_RULE } from "../plan/network/firewall";
 import { Role } from "../plan/nodes/pools";
 import { planPrefetch } from "../plan/nodes/prefetch";
 import { planUpdate } from "../plan/nodes/repair";
@@ -77,7 +78,7 @@ function createJoinFirewall(
     direction: "in",
     protocol: "tcp",
     port: `${SSH_PORT}`,
-    description: "SSH from control planes",
+    description: JOIN_RULE,
   };
   return new hcloud.Firewall(
     `${name}-join`,

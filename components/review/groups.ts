@@ -8,7 +8,7 @@ import { type Effects, fileAccess, scriptChange, settingEffects } from "./setup"
 import { commandKey, runs, type StepChange } from "./steps";
 
 const groupSchema = PUBLISH.settings.shape.groups.valueType
-  .pick({ pool: true, min: true, max: true, script: true })
+  .pick({ pool: true, min: true, max: true, script: true, secrets: true })
   .extend({ join: restartSchema, setup: z.custom<Mapping>(isMapping).default({}) });
 const schema = PUBLISH.settings.pick({ repair: true }).extend({ groups: z.record(z.string(), groupSchema) });
 
@@ -53,20 +53,16 @@ function added(after: Group, knownKeys: readonly unknown[]): PoolChange {
   return { after, reasons: [], access: [...keys.access, ...scriptChange(undefined, after.script).access] };
 }
 
-/** `otherInput`: whether the step's input differs, which is secret, and holds far more than this pool's files. */
-function compared(before: Group, after: Group, otherInput: boolean): PoolChange {
+function compared(before: Group, after: Group): PoolChange {
+  const otherInput = before.secrets !== after.secrets;
   const effects = [settingEffects(before.setup, after.setup), scriptChange(before.script, after.script)];
   const access = [
     ...effects.flatMap((one) => one.access),
     ...fileAccess(before.join.files, after.join.files, otherInput),
   ];
   if (before.name !== after.name) return { before, after, reasons: [], access };
-  const hasSecrets = toList(after.join.secretConfig).length + Object.keys(after.join.files).length > 0;
-  const perhaps = {
-    certain: false,
-    reasons: ["the preview does not show whether a secret setting or a file changed"],
-  };
-  const restart = restartBetween(before.join, after.join) ?? (otherInput && hasSecrets ? perhaps : undefined);
+  const forSecrets = { certain: true, reasons: ["a secret setting, or a file's content"] };
+  const restart = restartBetween(before.join, after.join) ?? (otherInput ? forSecrets : undefined);
   return { before, after, restart, reasons: effects.flatMap(({ reasons }) => reasons), access };
 }
 
@@ -79,7 +75,7 @@ function changesIn(step: StepChange, knownKeys: readonly unknown[]): Autoscaling
   const [had, has] = [groupsIn(olds), groupsIn(news)];
   const staying = has.map((after) => {
     const before = had.find(({ pool }) => pool === after.pool);
-    return before ? compared(before, after, differs(step, "stdin")) : added(after, knownKeys);
+    return before ? compared(before, after) : added(after, knownKeys);
   });
   const removed = had
     .filter((before) => !has.some(({ pool }) => pool === before.pool))

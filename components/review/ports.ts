@@ -1,4 +1,5 @@
 /** What a preview lets in from outside that was shut before. */
+import { JOIN_RULE } from "../plan/network/firewall";
 import { z } from "zod";
 import { portBounds, SSH_PORT } from "../plan/base/ports";
 import { readCidr, within } from "../plan/base/cidrs";
@@ -21,7 +22,6 @@ type Rule = z.output<typeof rulesSchema>[number];
 
 /** What the package opens by itself, and no spec can shut: these answer no stranger, or only the cluster's own. */
 const INHERENT = ["ICMP", "WireGuard", "Load balancers"];
-const JOIN_RULE = "SSH from control planes";
 const EVERYONE = ["0.0.0.0/0", "::/0"];
 
 function portRange({ port = "any" }: Rule): [number, number] {

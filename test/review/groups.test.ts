@@ -103,12 +103,15 @@ test("a new key is root access on the pool too", async () => {
   ]);
 });
 
-test("a file that lets somebody in is root access there, and its content may restart the pool", async () => {
+test("a file that lets somebody in is root access there, and its content restarts the pool", async () => {
   const file = (content) => burst({}, { k3s: { files: { "/root/.ssh/x": { content, role: "worker" } } } });
   expect((await between(burst(), file("a"))).dangers).toMatchObject([
     { text: expect.stringContaining("is written on `shop-burst") },
   ]);
-  expect(summaryOf(await between(file("a"), file("b")))).toBe("1 danger, 1 autoscaled pool may restart");
+  expect(summaryOf(await between(file("a"), file("b")))).toBe("1 danger, 1 autoscaled pool restarted");
+  const larger = file("a");
+  larger.workers.burst = { ...larger.workers.burst, autoscale: { max: 9 } };
+  expect(summaryOf(await between(file("a"), larger))).not.toMatch(/danger|restart/);
 });
 
 test("repair that was on already is no danger", async () => {

@@ -13,6 +13,9 @@ export interface FirewallRule {
   sourceIps: string[];
 }
 
+/** The description of the rule that lets the join loop in. `review` knows it by that. */
+export const JOIN_RULE = "SSH from control planes";
+
 const ANYWHERE = ["0.0.0.0/0", "::/0"];
 const SOURCES_PER_RULE = 100;
 const SOURCES_PER_FIREWALL = 500;
