@@ -14,9 +14,15 @@ LEASE_SECONDS=30 RENEW_SECONDS=6 YIELD_SECONDS=20
 IDLE_SECONDS=60 BUSY_SECONDS=10 BUSY_FOR_SECONDS=120
 REPAIR_SECONDS=10
 
+# The holder of the Lease waits for no answer beyond the time when it has to give way. kubectl's own limit is for each of several requests.
+in_time() {
+  local left=$((${renewed:-$SECONDS} + YIELD_SECONDS - SECONDS))
+  timeout "$((left > 0 ? left : 1))" k3s kubectl --kubeconfig "$K3S_CONFIG/k3s.yaml" --request-timeout 5s --namespace kube-system "$@"
+}
+
 look() {
   [[ ! -e $RESTORING && ! -e $AGENTLESS ]] || fail "a restore is under way"
-  as_admin --request-timeout 5s --namespace kube-system get secrets,leases --field-selector "metadata.name=$LOOP" --output json >"$SCRATCH/loop.json"
+  in_time get secrets,leases --field-selector "metadata.name=$LOOP" --output json >"$SCRATCH/loop.json"
   consult 'loop::view(input; $self)' --arg self "$NODE" <"$SCRATCH/loop.json" >"$SCRATCH/view"
 }
 
@@ -40,18 +46,21 @@ claim() {
   [[ $LEASE_VERSION != none ]] || verb=create
   consult 'loop::claim(input; $name; $self; $seconds; $settled)' --arg name "$LOOP" --arg self "$NODE" \
     --argjson seconds "$LEASE_SECONDS" --arg settled "$SETTLED" <"$SCRATCH/loop.json" >"$SCRATCH/lease.json"
-  as_admin --request-timeout 5s "$verb" --filename "$SCRATCH/lease.json"
+  in_time "$verb" --filename "$SCRATCH/lease.json"
 }
 
 renew() {
+  local asked_at=$SECONDS
   [[ -z $renewed || $SETTLED != "$told" ]] || ((SECONDS - renewed >= RENEW_SECONDS)) || return 0
   attempt claim
   ((STATUS == 0)) || return 0
   [[ -n $renewed ]] || echo "$NODE holds the Lease" >&2
-  renewed=$SECONDS told=$SETTLED
+  renewed=$asked_at told=$SETTLED
 }
 
-read_targets() { fetch configmaps cluster-autoscaler-status | consult 'loop::targets(input)'; }
+read_targets() {
+  in_time get configmaps --field-selector metadata.name=cluster-autoscaler-status --output json | consult 'loop::targets(input)'
+}
 
 # start NAME
 # Without the lock, which the joins that it starts would keep.
