@@ -69,11 +69,13 @@ def k3s:
       {servers: ([$settings.servers[.self] // empty] + [$settings.servers[]])}),
     {files: $settings.files, config: own.secretConfig};
 
+# The key goes into every member's configuration, where other text would break the tunnel or be run as a command.
 def admission($result):
-  {members: {(.server | peer): {publicKey: $result.publicKey, endpoint: endpoint, addresses: node_ips, hub: false}}};
+  select($result.publicKey | strings | test("\\A[A-Za-z0-9+/]{43}=\\z"))
+  | {members: {(.server | peer): {publicKey: $result.publicKey, endpoint: endpoint, addresses: node_ips, hub: false}}};
 
 # For k3s/roll.sh.
 def expectation($result):
   values_of_placeholders as $values
-  | {nodes: {(.server.name): (own.expectation + $result + {host}
+  | {nodes: {(.server.name): (own.expectation + ($result | {revision, nonce, upgrade}) + {host}
       | (.internalIps[], .externalIps[], .providerId) |= filled($values))}};

@@ -74,6 +74,7 @@ run_steps() {
   if [[ -n $MESH_INTERFACE ]]; then
     remote_step calls::tunnel
     about_server 'calls::admission(input)' <"$SCRATCH/result.json" >"$SCRATCH/admission.json"
+    [[ -s $SCRATCH/admission.json ]] || fail "$NAME did not print its WireGuard key"
     local_step mesh/admit.sh "{\"interface\": \"$MESH_INTERFACE\", \"owner\": \"autoscaler\"}" <"$SCRATCH/admission.json"
   else
     remote_step calls::link
