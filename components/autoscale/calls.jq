@@ -29,12 +29,15 @@ def values_of_placeholders: {
 
 def filled($values): gsub("(?<word><[a-z0-9-]+>)"; $values[.word] // .word);
 
-# Only where the plan puts them, so that a user's text stays as it is.
-def config:
-  values_of_placeholders as $values | own.join.config
-  | (.["node-name", "node-ip", "node-external-ip"] |= filled($values))
-  | .["node-label"] |= map(if startswith("hetzner-k3s/host=") then filled($values) else . end)
-  | .["kubelet-arg"] |= map(if test("^(node-ip|provider-id)=") then filled($values) else . end);
+# Only where the plan puts them, so that a user's text stays as it is. A list is in the secret part if one of its items is.
+def config($part):
+  values_of_placeholders as $values
+  | def where($start): map(if test($start) then filled($values) else . end);
+  $part | with_entries(
+    if .key | IN("node-name", "node-ip", "node-external-ip") then .value |= filled($values)
+    elif .key == "node-label" then .value |= where("^hetzner-k3s/host=")
+    elif .key == "kubelet-arg" then .value |= where("^(node-ip|provider-id)=")
+    else . end);
 
 # A label's value has no "+" or "/", and a letter or digit at each end. All Ed25519 keys begin alike.
 def key_start: "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI";
@@ -65,9 +68,9 @@ def link:
 # This control plane comes first, since it is up, and its hub knows the newcomer already.
 def k3s:
   .settings as $settings
-  | command("run"; "k3s/join.sh"; .server.name; own.join + {config: config};
+  | command("run"; "k3s/join.sh"; .server.name; own.join + {config: config(own.join.config)};
       {servers: ([$settings.servers[.self] // empty] + [$settings.servers[]])}),
-    {files: $settings.files, config: own.secretConfig};
+    {files: $settings.files, config: config(own.secretConfig)};
 
 # The key goes into every member's configuration, where other text would break the tunnel or be run as a command.
 def admission($result):
