@@ -31,15 +31,19 @@ def listed($pages; $settings):
     else error("the servers changed while they were listed") end;
 
 def autoscaled_nodes: .settings as $settings | [.nodes[] | select(autoscaled($settings))];
+def addresses_of_nodes: [autoscaled_nodes[] | .metadata.annotations["k3s.io/internal-ip"] // "" | split(",")[]];
 def has_node($nodes): provider_id as $id | any($nodes[]; .spec.providerID == $id);
 
 # From here on, the input is a view of cluster.jq.
 
 # Each server that is to join, or to register again. On a mesh, one that lacks a number gets a free one as `number`, or waits.
+# A Node keeps its number even if its server is not listed: the newcomer's key would take the place of its own.
 def to_join($servers):
-  . as {$settings, $nodes} | $servers | map(select(admissible($settings) and (mark("joined") and has_node($nodes) | not)))
+  . as {$settings, $nodes} | addresses_of_nodes as $held
+  | $servers | map(select(admissible($settings) and (mark("joined") and has_node($nodes) | not)))
   | group_by(group)[] | (.[0] | group) as $group
-  | ([range($settings.groups[$group].addresses | length) + 1 | tostring] - [$servers[] | select(group == $group) | mark("number")]) as $free
+  | ([$settings.groups[$group].addresses | to_entries[] | select(.value - $held == .value) | "\(.key + 1)"]
+    - [$servers[] | select(group == $group) | mark("number")]) as $free
   | map(select($settings.mesh and (mark("number") | not))) as $new
   | (. - $new)[], ([$new, $free] | transpose[] | select(.[0] and .[1]) | .[0] + {number: .[1]});
 
@@ -50,7 +54,7 @@ def without_server($servers):
 
 # Reads the peer list. Prints the input for mesh/prune.sh, if any of the loop's peers has neither a server nor a Node.
 def peers_to_keep($servers):
-  [autoscaled_nodes[] | .metadata.annotations["k3s.io/internal-ip"] // "" | split(",")[]] as $held
+  addresses_of_nodes as $held
   | input.members | with_entries(select(.value.owner == "autoscaler")) as $own
   | ([$servers[] | peer] + [$own | to_entries[] | select(any(.value.addresses[]; IN($held[]))).key]) as $wanted
   | select(($own | keys) - $wanted != []) | {$wanted, admitted: []};
