@@ -15,6 +15,15 @@ source "$HERE/k3s/retired.sh"
 
 mark() { jq -r --arg key "hetzner-k3s/$1" '.labels[$key] // ""' "$SERVER"; }
 
+# Ends the script if the server has been deleted.
+read_server() {
+  local id
+  id=$(jq -er .id "$SERVER")
+  cloud GET "/servers/$id"
+  [[ $FOUND == true ]] || exit 0
+  consult 'servers::one(input)' <"$SCRATCH/answer.json" >"$SERVER"
+}
+
 # While this lock is held, loop.sh does not tell an update that all joins have the latest settings.
 hold_settings() {
   exec 7<"$SETTINGS"
@@ -66,9 +75,7 @@ handle_failure() {
   local reason hopeless patch
   reason=$(consult 'records::reason($log)' --rawfile log "$SCRATCH/log")
   # The autoscaler may have deleted it, or another control plane have joined it.
-  cloud GET "/servers/$ID"
-  [[ $FOUND == true ]] || return 0
-  consult 'servers::one(input)' <"$SCRATCH/answer.json" >"$SERVER"
+  read_server
   list_nodes
   hopeless=$(query 'servers::hopeless(input)' <"$SERVER")
   patch=$(consult 'records::failure(input; $settings[0]; $self; $reason; $hopeless)' --slurpfile settings "$SETTINGS" \
@@ -81,9 +88,12 @@ handle_failure() {
 }
 
 open_task "$1"
-cat >"$SCRATCH/server.json"
+SERVER=$SCRATCH/server.json
+cat >"$SERVER"
 open_cloud "$SETTINGS"
-open_server "$SCRATCH/server.json"
+# The attempt before this one may have written labels since the servers were listed.
+read_server
+open_server "$SERVER"
 NODE_SELECTOR=hetzner-k3s/host=$HOST_DIGEST
 
 attempt enrol
