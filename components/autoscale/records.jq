@@ -10,9 +10,9 @@ def event($self; $words):
 
 # Of all that an attempt printed: the failure that a script explained, and k3s's or ssh's last error.
 # The rest stays in the journal, since a set-up script's output may hold secrets.
-def reason($log):
-  ($log | split("\n")) as $lines
-  | [first($lines[] | capture("^[a-z0-9-]+-[0-9a-f]+: (?<text>.+)").text | rtrimstr(" ") | rtrimstr(" Its output ends:")) // $lines[-2] // "",
+def reason($whole):
+  ($whole | split(" Its output ends:")[0] // "" | rtrimstr("\n") + "\n") as $log | ($log | split("\n")) as $lines
+  | [first($lines[] | capture("^[a-z0-9-]+-[0-9a-f]+: (?<text>.+)").text) // $lines[-2] // "",
      ($log | split("--- its last errors\n")[1] // "" | split("\n")[:-1] | map(select(test("^[A-Z][a-z]{2} [ 0-9]{2} ")))[-1] // empty),
      ($lines | map(select(test("^(ssh: |Host key verification|root@.*Permission denied)")))[-1] // empty)]
   | join("; ") | gsub("[[:cntrl:]]"; "") | .[:800];
