@@ -23,7 +23,8 @@ def failure($server; $settings; $self; $reason; $gaveUp):
   | {data: {($server.name): ({$group, digest: $settings.groups[$group].digest, $reason, at: (now | floor), $gaveUp,
       on: $self, unit: "hetzner-k3s-join-loop"} | tojson)}};
 
-def failures($list): $list | items | map(.data // {}) | add // {} | map_values(fromjson? // {});
+# In jq 1.6, `?` within map_values loses every entry.
+def failures($list): $list | items | map(.data // {}) | add // {} | with_entries(.value = (.value | fromjson? // {}));
 def without($names): select($names != []) | {data: ($names | map({key: ., value: null}) | from_entries)};
 
 # That of a server which is gone stays until its group has other settings or a later server has joined, and for an hour at most.
