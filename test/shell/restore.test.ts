@@ -1,4 +1,5 @@
 import { RESTORE_CLEAR, RESTORE_LOAD, RESTORE_REVIVE } from "../../components/k3s/steps";
+import { AUTOSCALER, LOOP, loopSecret } from "./world/autoscaled";
 import { CLUSTER, coordinator, DATA, node, remember, WAL } from "./world/cluster";
 import { passes, refuses, stopsWithoutAnswer } from "./world/expect";
 import { failure, STATE } from "./world/host";
@@ -123,6 +124,23 @@ test("reviving deletes the Nodes of control planes on earlier hosts and no other
   await passes(host.step(RESTORE_REVIVE, { settings, input: { ...INPUT, nodes } }));
   expect(cluster.nodes.map(({ metadata }) => metadata.name)).toEqual(["a", "w1"]);
   expect([host.read(`${STATE}/k3s/restores`), host.has(RESTORING)]).toEqual(["\nr1", false]);
+  expect(cluster.objects).toEqual([]);
+});
+
+test.each([
+  ["the join loop and the autoscaler", {}, [LOOP, AUTOSCALER]],
+  ["no user's own autoscaler beside repair", { groups: {}, repair: { afterSeconds: 300 } }, [LOOP]],
+  ["nothing where the loop is idle", { groups: {} }, []],
+])("a revived cluster pauses %s", async (_, published, paused) => {
+  const { host, cluster } = coordinator(["a"]);
+  cluster.objects = [loopSecret(published)];
+  const settings = settingsFor(host, { ...CLUSTER, phase: "revive", restore, loaded: true });
+  await passes(
+    host.step(RESTORE_REVIVE, { settings, input: { ...INPUT, nodes: { a: { host: "host of a" } } } }),
+  );
+  expect(cluster.find("leases")).toMatchObject(
+    paused.map((name) => ({ metadata: { name }, spec: { holderIdentity: "restore" } })),
+  );
 });
 
 describe("reviving on a new host with the old coordinator's name, whose finalizer cannot remove the last voter", () => {

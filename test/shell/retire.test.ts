@@ -1,4 +1,5 @@
 import { RETIRE } from "../../components/k3s/steps";
+import { bought, GROUP, lease, LOOP, loopSecret, settingsOfLoop, UPDATE } from "./world/autoscaled";
 import { CLUSTER, coordinator, dead, localVolume, node, remember, SILENT, urlOf } from "./world/cluster";
 import { passes, refuses, stopsWithoutAnswer } from "./world/expect";
 import { failure } from "./world/host";
@@ -130,6 +131,51 @@ describe("a local volume", () => {
   });
 });
 
+describe("autoscaled nodes", () => {
+  const scaled = { groups: [GROUP], update: { seconds: 900 } };
+  const departed = (more) => bought(3, { ...more, labels: { "node-group": "old" } });
+
+  test("stay in a wanted group, even while they join, and leave with a departed one", async () => {
+    const joining = node("burst-1", { labels: { "node-group": GROUP } });
+    const cordoned = bought(2, { spec: { unschedulable: true }, notes: { cordoned: "true" } });
+    const foreign = bought(4, { labels: { cluster: "other", "node-group": "old" } });
+    const { run, harm, cluster } = retiring(["a", joining, cordoned, departed(), foreign], ["a"], scaled);
+    cluster.objects = [loopSecret(), { kind: "Job", metadata: { name: "reserve" } }];
+    let held;
+    cluster.onDrain = () => void (held = cluster.find("leases", UPDATE));
+    expect(await passes(run())).toEqual({ wanted: ["a"], groups: [GROUP] });
+    expect(harm()).toEqual(["uncordon burst-2", "cordon burst-3", "drain burst-3", ...removal("burst-3")]);
+    expect(held).toMatchObject([{ spec: { leaseDurationSeconds: 900 } }]);
+    expect(cluster.objects).toEqual([loopSecret()]);
+  });
+
+  test("of a departed group are kept by protection, and by a local volume", async () => {
+    const guarded = departed({ notes: { protected: "true" } });
+    await refusesUntouched(retiring(["a", guarded], ["a"], scaled), "the cluster is protected");
+    const scenario = retiring(["a", departed()], ["a"], scaled);
+    scenario.cluster.persistentvolumes = [localVolume("burst-3")];
+    await refusesUntouched(scenario, "the volumes disk");
+  });
+
+  test("are drained only once a join loop that the spec has dropped is idle", async () => {
+    const scenario = retiring(["a", bought(1)], ["a"]);
+    const { cluster, run, harm } = scenario;
+    cluster.objects = [loopSecret(), lease(LOOP, { settled: "earlier" })];
+    await refusesUntouched(scenario, "no server is joining under earlier settings");
+    expect(settingsOfLoop(cluster)).toEqual({ cluster: "shop", mesh: null, groups: {} });
+
+    cluster.objects = [loopSecret(), lease(LOOP, { holder: "restore" })];
+    await passes(run());
+    expect([harm().slice(0, 2), cluster.find("leases")]).toEqual([["cordon burst-1", "drain burst-1"], []]);
+  });
+
+  test("leave no object in a cluster that never had any", async () => {
+    const { host, run } = retiring(["a"], ["a"]);
+    await passes(run());
+    expect(host.called(/ (apply|create|delete) /)).toEqual([]);
+  });
+});
+
 describe("a drain", () => {
   test.each([
     ["that a budget blocks", "Cannot evict pod as it would violate the pod's disruption budget", 3],
@@ -231,7 +277,7 @@ test("a coordinator that is rebooting waits until its Node is back", async () =>
 describe("before it touches a node", () => {
   stopsWithoutAnswer(
     [
-      ...["k3s get nodes", "k3s get persistentvolumes", "curl /db/info"],
+      ...["k3s get secrets,leases", "k3s get nodes", "k3s get persistentvolumes", "curl /db/info"],
       ...[
         "etcd::strays",
         "retire::workers",

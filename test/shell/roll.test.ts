@@ -357,3 +357,18 @@ test("the coordinator reboots last, after a drain, and only if that is due", asy
   await passes(idle.run());
   expect(idle.host.called(/reboot|ssh/)).toEqual([]);
 });
+
+test("for the autoscaler, a node that vanishes fails nothing, and the coordinator neither publishes nor reboots", async () => {
+  const { host, run, cluster, harm } = rolling({ w1: UPGRADE, w2: RESTART }, { owner: "autoscaler" });
+  remember(host, { "reboot-wanted": 1 });
+  cluster.nodes.push(node("a", { notes }));
+  cluster.node("w1").metadata.annotations["k3s.io/external-ip"] = "192.0.2.1";
+  // The step's last list of Nodes still has it.
+  cluster.onDrain = () => void cluster.nodes.shift();
+  await passes(run());
+  expect([harm(), cluster.note("w2", "active-revision")]).toEqual([
+    ["cordon w1", "drain w1", "start w1", "start w2"],
+    NEW,
+  ]);
+  expect([cluster.configMaps, host.called(/reboot/)]).toEqual([{}, []]);
+});

@@ -75,7 +75,8 @@ export class Cluster {
   persistentvolumes = [];
   poddisruptionbudgets = [];
   pods = [];
-  "secrets,leases" = [];
+  /** Secrets, Leases, Jobs, Events, and the ConfigMaps that are asked for as a list. */
+  objects = [];
   validatingadmissionpolicies = [];
   configMaps = {};
   /** What a control plane answers when asked for its CA, by URL. */
@@ -102,6 +103,26 @@ export class Cluster {
 
   note(name, key) {
     return this.node(name).metadata.annotations[`hetzner-k3s/${key}`];
+  }
+
+  /** `kinds` is as kubectl takes it, such as `secrets,leases`. */
+  find(kinds, name) {
+    return this.objects.filter(
+      ({ kind, metadata }) =>
+        kinds.split(",").some((one) => one.replace(/s$/, "") === kind.toLowerCase()) &&
+        (name === undefined || metadata.name === name),
+    );
+  }
+
+  /** In the place of its namesake. */
+  put(object) {
+    this.#drop(object.kind.toLowerCase(), object.metadata.name);
+    this.objects.push(object);
+  }
+
+  #drop(kind, name) {
+    const found = this.find(kind, name);
+    this.objects = this.objects.filter((object) => !found.includes(object));
   }
 
   /** The hosts that may not register, each as NAME/HOST. */
@@ -139,12 +160,19 @@ export class Cluster {
   #kubectl([verb, kind, name, ...rest]) {
     if (verb === "drain") return this.onDrain?.(kind) ?? "";
     if (verb === "apply") {
-      for (const item of JSON.parse(this.host.read(rest.at(-1))).items) {
+      for (const item of this.#objectsIn(rest.at(-1))) {
+        if (item.kind === "Lease" || item.kind === "Secret") this.put(item);
         if (item.kind === "ConfigMap") this.configMaps[item.metadata.name] = item.data;
         if (item.kind === "ValidatingAdmissionPolicy") this.validatingadmissionpolicies = [item];
       }
       return "";
     }
+    if (verb === "create") {
+      this.objects.push(...this.#objectsIn(name));
+      return "";
+    }
+    if (verb === "get" && /^(secrets|leases|configmaps)\b/.test(kind))
+      return list(this.find(kind, rest[0].split("=")[1]));
     if (verb === "get" && kind === "configmap")
       return rest
         .at(-1)
@@ -152,7 +180,10 @@ export class Cluster {
         .replace(/\{\.data\.(\w+)\}/g, (_, key) => this.configMaps[name]?.[key] ?? "");
     if (verb === "get" && kind !== "node") return this[kind] && list(this[kind]);
     if (verb === "delete") {
-      if (kind !== "node") return "";
+      if (kind !== "node") {
+        this.#drop(kind, name === "--selector" ? undefined : name);
+        return "";
+      }
       const { metadata } = this.node(name) ?? {};
       if (metadata?.finalizers === undefined) this.#delete(name);
       else if (!rest.includes("--wait=false")) return failure("error: timed out waiting for the condition");
@@ -165,13 +196,25 @@ export class Cluster {
       if (asked === undefined) return JSON.stringify(found);
       return `${this.note(name, asked) ?? ""}${rest.includes("--watch") ? "\n" : ""}`;
     }
-    if (verb === "patch") merge(found, JSON.parse(after(rest, "--patch")));
-    else if (verb === "annotate")
-      this.#annotate(
-        found,
-        rest.filter((word) => !word.startsWith("--")),
-      );
-    else return undefined;
+    if (verb === "patch") return this.#patch(found, JSON.parse(after(rest, "--patch")));
+    if (verb !== "annotate") return undefined;
+    this.#annotate(
+      found,
+      rest.filter((word) => !word.startsWith("--")),
+    );
+    return "";
+  }
+
+  #objectsIn(file) {
+    const object = JSON.parse(this.host.read(file));
+    return object.items ?? [object];
+  }
+
+  #patch(found, patch) {
+    const version = patch.metadata?.resourceVersion;
+    if (version && version !== found.metadata.resourceVersion)
+      return failure("Error from server (Conflict): the object has been modified");
+    merge(found, patch);
     return "";
   }
 
@@ -208,6 +251,8 @@ export class Cluster {
       });
       return JSON.stringify({ members: this.members.map(member) });
     }
+    if (url.startsWith("https://cloud.test/"))
+      return this.onCloud?.(after(args, "--request"), url, after(args, "--output"));
     if (!url.startsWith("https://mirror.test/")) return undefined;
     this.host.write(
       after(args, "--output"),
