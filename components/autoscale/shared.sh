@@ -104,6 +104,8 @@ settle_loop() {
     consult 'loop::settings(input) | {cluster, mesh, groups: {}}' <"$SCRATCH/loop.json" >"$SCRATCH/idle.json"
     publish_settings <"$SCRATCH/idle.json"
     resume "$LOOP"
+    # Those of an update that failed, which no later one would end.
+    attempt clear_update
   fi
   await_settled
 }
