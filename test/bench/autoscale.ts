@@ -27,6 +27,15 @@ export async function measureAutoscaling(lab) {
     autoscaler: { repository: HASTY.repository },
     repair: { enabled: true },
   });
+  await sleep(SETTLING_SECONDS * 1000);
+  const before = (await lab.control("apiCallers")).length;
+  await sleep(IDLE_SECONDS * 1000);
+  const agents = (await lab.control("apiCallers")).slice(before).map(({ userAgent }) => userAgent);
+  const hourly = (pattern) => (agents.filter((agent) => pattern.test(agent)).length * 3600) / IDLE_SECONDS;
+  show("Calls an hour when idle: the join loop, with repair", hourly(/^curl/));
+  show("The autoscaler", hourly(/^cluster-autoscaler/));
+  show("All, with the CCM's", hourly(/^/), "", 300);
+
   await update({ workers: { burst, eu: POOL } });
   const fixed = await joinSeconds(lab, stack, (await namesIn(lab, "eu"))[0]);
   show("From SSH to Ready: a fixed node", fixed, "s");
@@ -36,15 +45,6 @@ export async function measureAutoscaling(lab) {
   const one = await joinSeconds(lab, stack, first);
   show("One autoscaled node", one, "s");
   show("Over the fixed one", one / fixed, "×", 1);
-
-  await sleep(SETTLING_SECONDS * 1000);
-  const before = (await lab.control("apiCallers")).length;
-  await sleep(IDLE_SECONDS * 1000);
-  const agents = (await lab.control("apiCallers")).slice(before).map(({ userAgent }) => userAgent);
-  const hourly = (pattern) => (agents.filter((agent) => pattern.test(agent)).length * 3600) / IDLE_SECONDS;
-  show("Calls an hour when idle: the join loop, with repair", hourly(/^curl/));
-  show("The autoscaler", hourly(/^cluster-autoscaler/));
-  show("All, with the CCM's", hourly(/^/), "", 300);
 
   await demand(stack, 11);
   await servedPods(stack, 11);

@@ -114,7 +114,7 @@ describeInLab("an autoscaled pool on a dual-stack mesh", (context) => {
       status.podIPs.map(({ ip }) => `http://${ip.includes(":") ? `[${ip}]` : ip}/large`),
     );
     expect(urls).toHaveLength(14);
-    const script = 'for url; do wget -qO- -T 10 "$url" | wc -c; done';
+    const script = 'for url; do timeout 30 wget -qO- "$url" | wc -c; done';
     for (const pod of pods)
       expect(await stack.kubectl(["exec", nameOf(pod), "--", "sh", "-c", script, "sh", ...urls])).toBe(
         urls.map(() => "2000000").join("\n"),

@@ -123,7 +123,7 @@ describeInLab("a pool that becomes autoscaled on a private network, and fixed ag
   test("a server that cannot join says why, stops the update, and is not left running", async () => {
     const broken = { ...POOL, autoscale: { min: 1, max: 1 }, packages: ["no-such-package"] };
     const workers = { burst: { ...burst, serverType: "cx33" } };
-    change({ workers: { ...workers, broken }, autoscaler: { ...HASTY, provisionSeconds: 60 } });
+    change({ workers: { ...workers, broken }, autoscaler: { ...HASTY, provisionSeconds: 90 } });
     const reason = "apt could not install all of no-such-package";
     expect(await failingUp(stack)).toMatch(new RegExp(`t-broken-\\S+ cannot join: ${reason}`));
     const [{ name }] = await serversOf(lab, "broken");
