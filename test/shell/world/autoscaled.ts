@@ -32,6 +32,7 @@ export function published(group = {}) {
       [GROUP]: {
         ...{ pool: "burst", min: 0, max: 5, digest: "new", hostKey: "ssh-ed25519 throwaway" },
         join: { config: { ...config, "node-label": [], "kubelet-arg": [] } },
+        secretConfig: { token: "the-join-token" },
         expectation: { ...planned, reboot: 0, labels: [], taints: [] },
         ...group,
       },
