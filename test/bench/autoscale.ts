@@ -1,6 +1,6 @@
 /** How long autoscaled servers take to join, beside a fixed one, and what an idle cluster asks of Hetzner. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { createCluster, demand, HASTY, servedPods, settled } from "../e2e/autoscale/cluster";
+import { createCluster, demand, HASTY, leaseHolder, servedPods, settled } from "../e2e/autoscale/cluster";
 import { getJson } from "../e2e/harness";
 import { namesIn, POOL } from "../e2e/root-stack";
 import { show } from "./figures";
@@ -19,6 +19,15 @@ async function joinSeconds(lab, stack, node) {
   return Date.parse(ready.lastTransitionTime) / 1000 - parseFloat(listening);
 }
 
+/** Of the loop and of all that it has waited for. Linux counts in hundredths of a second. */
+async function loopCpuSeconds(lab, node) {
+  const ticks = await lab.onServer(
+    node,
+    'cut -d " " -f 14-17 "/proc/$(systemctl show --property MainPID --value hetzner-k3s-join-loop)/stat"',
+  );
+  return ticks.split(" ").reduce((sum, one) => sum + Number(one), 0) / 100;
+}
+
 export async function measureAutoscaling(lab) {
   await lab.control("setPace", { downloadSeconds: 10 });
   const burst = { ...POOL, autoscale: { max: 11 } };
@@ -29,12 +38,16 @@ export async function measureAutoscaling(lab) {
   });
   await sleep(SETTLING_SECONDS * 1000);
   const before = (await lab.control("apiCallers")).length;
+  const holder = await leaseHolder(stack);
+  const cpuBefore = await loopCpuSeconds(lab, holder);
   await sleep(IDLE_SECONDS * 1000);
+  const cpu = (await loopCpuSeconds(lab, holder)) - cpuBefore;
   const agents = (await lab.control("apiCallers")).slice(before).map(({ userAgent }) => userAgent);
   const hourly = (pattern) => (agents.filter((agent) => pattern.test(agent)).length * 3600) / IDLE_SECONDS;
   show("Calls an hour when idle: the join loop, with repair", hourly(/^curl/));
   show("The autoscaler", hourly(/^cluster-autoscaler/));
   show("All, with the CCM's", hourly(/^/), "", 300);
+  show("The join loop's share of one core meanwhile", (100 * cpu) / IDLE_SECONDS, "%");
 
   await update({ workers: { burst, eu: POOL } });
   const fixed = await joinSeconds(lab, stack, (await namesIn(lab, "eu"))[0]);
