@@ -3,12 +3,14 @@ import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import net from "node:net";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { Client, type ClientChannel, type ServerHostKeyAlgorithm } from "ssh2";
 import sshpk from "sshpk";
 import { z } from "zod";
 import { attempt, stdoutOf } from "../../run";
+import { showStatus } from "./plugin";
 import { type Properties, resourceType, serveProvider } from "./provider";
 
 const hop = z.strictObject({
@@ -91,8 +93,9 @@ async function dial(target: z.output<typeof hop>, through?: Client): Promise<Cli
 }
 
 async function execute(
-  { connection, stdin }: z.output<typeof inputs>,
+  { connection, stdin, logging = "stdoutAndStderr" }: z.output<typeof inputs>,
   command: string | undefined,
+  urn: string,
 ): Promise<Properties> {
   if (command === undefined) return {};
   const proxy = connection.proxy && (await dial(connection.proxy));
@@ -102,6 +105,7 @@ async function execute(
       client.exec(command, (error, opened) => (error ? reject(error) : resolve(opened))),
     );
     const output = { stdout: "", stderr: "", both: "" };
+    let shown: Promise<unknown> = Promise.resolve();
     for (const [name, stream] of [
       ["stdout", channel],
       ["stderr", channel.stderr],
@@ -110,9 +114,15 @@ async function execute(
         output[name] += text;
         output.both += text;
       });
+      if (logging === name || logging === "stdoutAndStderr")
+        createInterface({ input: stream }).on(
+          "line",
+          (line) => (shown = shown.then(() => showStatus(urn, line))),
+        );
     }
     channel.end(stdin);
     const [status] = (await once(channel, "close")) as [number | undefined];
+    await shown;
     // As the real one does, whatever `logging` says.
     if (status !== 0)
       throw new Error(
@@ -182,12 +192,12 @@ serveProvider({
       inputs,
       replaces: ["triggers"],
       computed: ["stdout", "stderr"],
-      create: async (given) => ({
+      create: async (given, urn) => ({
         id: randomBytes(4).toString("hex"),
-        outputs: await execute(given, given.create),
+        outputs: await execute(given, given.create, urn),
       }),
-      update: (_, given) => execute(given, given.update ?? given.create),
-      remove: (_, olds) => execute(olds, olds.delete),
+      update: (_, given, __, urn) => execute(given, given.update ?? given.create, urn),
+      remove: (_, olds, urn) => execute(olds, olds.delete, urn),
     }),
   },
 });

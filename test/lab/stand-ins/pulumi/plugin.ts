@@ -1,5 +1,20 @@
 import * as grpc from "@grpc/grpc-js";
+import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
+import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
+
+let engine: EngineClient | undefined;
+
+/** Has Pulumi show a line beside a resource, and leave it out of the diagnostics at the end. */
+export function showStatus(urn: string, line: string): Promise<unknown> {
+  const client = (engine ??= new EngineClient(process.argv.at(-1) ?? "", grpc.credentials.createInsecure()));
+  const request = new LogRequest()
+    .setSeverity(LogSeverity.INFO)
+    .setUrn(urn)
+    .setMessage(line)
+    .setEphemeral(true);
+  return new Promise((resolve) => client.log(request, resolve));
+}
 
 /** Serves a Pulumi plugin. Methods that are left out answer "unimplemented". */
 export function servePlugin(

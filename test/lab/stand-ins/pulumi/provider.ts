@@ -20,11 +20,11 @@ export interface ResourceType<Inputs = Properties> {
   /** Outputs that a preview of a create does not know, and of an update too unless they are `stable`. */
   computed: string[];
   stable?: boolean;
-  create(inputs: Inputs): Promise<{ id: string; outputs?: Properties }>;
-  update?(id: string, inputs: Inputs, olds: Properties): Promise<Properties | void>;
+  create(inputs: Inputs, urn: string): Promise<{ id: string; outputs?: Properties }>;
+  update?(id: string, inputs: Inputs, olds: Properties, urn: string): Promise<Properties | void>;
   /** `undefined` if it is gone. */
   read?(id: string): Promise<Properties | undefined>;
-  remove?(id: string, olds: Inputs): Promise<unknown>;
+  remove?(id: string, olds: Inputs, urn: string): Promise<unknown>;
 }
 
 export function resourceType<Inputs>(type: ResourceType<Inputs>): ResourceType {
@@ -86,7 +86,7 @@ export function serveProvider(provider: Provider): void {
       const [type, inputs] = [typeOf(request), plain(request.getProperties())];
       const { id, outputs } = request.getPreview()
         ? { id: "", outputs: unknowns(type.computed) }
-        : await type.create(type.inputs.parse(inputs));
+        : await type.create(type.inputs.parse(inputs), request.getUrn());
       return new pb.CreateResponse().setId(id).setProperties(struct({ ...inputs, ...outputs }));
     },
     async update(request: pb.UpdateRequest) {
@@ -95,7 +95,7 @@ export function serveProvider(provider: Provider): void {
       const kept = Object.fromEntries(type.computed.map((key) => [key, olds[key]]));
       const outputs = request.getPreview()
         ? unknowns(type.stable ? [] : type.computed)
-        : await type.update(request.getId(), type.inputs.parse(inputs), olds);
+        : await type.update(request.getId(), type.inputs.parse(inputs), olds, request.getUrn());
       return new pb.UpdateResponse().setProperties(struct({ ...inputs, ...kept, ...outputs }));
     },
     async read(request: pb.ReadRequest) {
@@ -110,7 +110,7 @@ export function serveProvider(provider: Provider): void {
         : response;
     },
     async delete(request: pb.DeleteRequest) {
-      await typeOf(request).remove?.(request.getId(), plain(request.getProperties()));
+      await typeOf(request).remove?.(request.getId(), plain(request.getProperties()), request.getUrn());
       return new Empty();
     },
     async invoke(request: pb.InvokeRequest) {
