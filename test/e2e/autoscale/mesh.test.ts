@@ -53,12 +53,12 @@ describeInLab("an autoscaled pool on a dual-stack mesh", (context) => {
     },
     tolerations: [{ key: "example.com/burst", operator: "Exists" }],
   };
-  let lab, stack, change, update, witness, fixed;
+  let lab, stack, change, witness, fixed;
   const want = (count) => demand(stack, count, placed);
 
   beforeAll(async () => {
     ({ lab } = context);
-    ({ stack, change, update } = await createCluster(lab, {
+    ({ stack, change } = await createCluster(lab, {
       controlPlanes: { main: { ...POOL, count: 3 } },
       workers: { eu: POOL, burst },
       scheduleOnControlPlanes: true,

@@ -115,10 +115,9 @@ async function execute(
         output.both += text;
       });
       if (logging === name || logging === "stdoutAndStderr")
-        createInterface({ input: stream }).on(
-          "line",
-          (line) => (shown = shown.then(() => showStatus(urn, line))),
-        );
+        createInterface({ input: stream }).on("line", (line) => {
+          shown = shown.then(() => showStatus(urn, line));
+        });
     }
     channel.end(stdin);
     const [status] = (await once(channel, "close")) as [number | undefined];
