@@ -97,7 +97,12 @@ describe("a join", () => {
   ])("stops if %s prints no proper key", async (script, result, words, make) => {
     const world = make();
     world.steps[script] = result;
-    await passes(enrol(world));
+    const running = enrol(world);
+    await passes(running);
+    // Once in the attempt's output and once as the event. No later step has been tried, and complained.
+    expect((await running).stderr.trimEnd().split("\n")).toEqual(
+      Array(2).fill(expect.stringContaining(words)),
+    );
     expect(world.log).toEqual(["GET 7", script, "GET 7"]);
     expect(world.events).toEqual([`FailedToJoin: ${NAME} did not print ${words}`]);
     expect(Object.keys(world.peers)).toEqual([SELF]);
