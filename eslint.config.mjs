@@ -1,5 +1,6 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
+import globals from "globals";
 import ts from "typescript-eslint";
 
 /** Imports point one way, from later layers to earlier ones. */
@@ -23,6 +24,13 @@ export default defineConfig(
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: "./tsconfig.json", tsconfigRootDir: import.meta.dirname } },
     rules: { "@typescript-eslint/explicit-function-return-type": "error", eqeqeq: ["error", "smart"] },
+  },
+  {
+    // The type checker does not read them, and CI does not run them all.
+    files: ["test/**/*.ts"],
+    ignores: ["test/lab/**", "test/acceptance/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.jest } },
+    rules: { "no-undef": "error" },
   },
   { rules: { "@typescript-eslint/no-invalid-void-type": "off" } },
   {

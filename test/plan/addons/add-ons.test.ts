@@ -1,4 +1,4 @@
-import { parse } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { planCluster } from "../../../components/plan/plan";
 import { checkHolders } from "../../../components/plan/network/public-addresses";
 import { registriesFile } from "../../../components/plan/k3s/registries";
