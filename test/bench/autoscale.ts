@@ -5,7 +5,7 @@ import { getJson } from "../e2e/harness";
 import { namesIn, POOL } from "../e2e/root-stack";
 import { show } from "./figures";
 
-const IDLE_SECONDS = 300;
+const IDLE_SECONDS = 180;
 /** The join loop asks more often for two minutes after the autoscaler's last change. */
 const SETTLING_SECONDS = 130;
 
@@ -29,7 +29,7 @@ async function loopCpuSeconds(lab, node) {
 }
 
 export async function measureAutoscaling(lab) {
-  await lab.control("setPace", { downloadSeconds: 10 });
+  await lab.control("setPace", { bootSeconds: 20, downloadSeconds: 10 });
   const burst = { ...POOL, autoscale: { max: 11 } };
   const { stack, update } = await createCluster(lab, {
     workers: { burst },
