@@ -4,6 +4,7 @@ import { createCluster, demand, HASTY, leaseHolder, servedPods, settled } from "
 import { getJson } from "../e2e/harness";
 import { namesIn, POOL } from "../e2e/root-stack";
 import { show } from "./figures";
+import { PACE } from "./first-up";
 
 const IDLE_SECONDS = 180;
 /** The join loop asks more often for two minutes after the autoscaler's last change. */
@@ -29,7 +30,7 @@ async function loopCpuSeconds(lab, node) {
 }
 
 export async function measureAutoscaling(lab) {
-  await lab.control("setPace", { bootSeconds: 20, downloadSeconds: 10 });
+  await lab.control("setPace", PACE);
   const burst = { ...POOL, autoscale: { max: 11 } };
   const { stack, update } = await createCluster(lab, {
     workers: { burst },

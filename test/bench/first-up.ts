@@ -4,7 +4,7 @@ import { namesIn, POOL, rootConfig } from "../e2e/root-stack";
 import { Stack } from "../lab/stack";
 import { secondsOf, show } from "./figures";
 
-const PACE = { bootSeconds: 20, downloadSeconds: 10 };
+export const PACE = { bootSeconds: 20, downloadSeconds: 10 };
 
 /** In seconds since 1970. */
 async function timeOf(lab, node, unit, property) {
