@@ -9,7 +9,7 @@ source "$HERE/autoscale/lib.sh"
 # shellcheck source=../k3s/service.sh
 source "$HERE/k3s/service.sh"
 
-LEASE_SECONDS=30 RENEW_SECONDS=6 YIELD_SECONDS=20
+LEASE_SECONDS=30 RENEW_SECONDS=5 YIELD_SECONDS=20
 # Hetzner is asked once a minute, and more often for a while after the autoscaler has bought or deleted a server.
 IDLE_SECONDS=60 BUSY_SECONDS=10 BUSY_FOR_SECONDS=120
 REPAIR_SECONDS=10
@@ -20,9 +20,10 @@ in_time() {
   timeout "$((left > 0 ? left : 1))" k3s kubectl --kubeconfig "$K3S_CONFIG/k3s.yaml" --request-timeout 5s --namespace kube-system "$@"
 }
 
+# Starting kubectl and jq is most of what an idle loop costs, so one call of each sees all.
 look() {
   [[ ! -e $RESTORING && ! -e $AGENTLESS ]] || fail "a restore is under way"
-  in_time get secrets,leases --field-selector "metadata.name=$LOOP" --output json >"$SCRATCH/loop.json"
+  in_time get "secret/$LOOP" "lease/$LOOP" configmap/cluster-autoscaler-status --ignore-not-found --output json >"$SCRATCH/loop.json"
   consult 'loop::view(input; $self)' --arg self "$NODE" <"$SCRATCH/loop.json" >"$SCRATCH/view"
 }
 
@@ -58,22 +59,17 @@ renew() {
   renewed=$asked_at told=$SETTLED
 }
 
-read_targets() {
-  in_time get configmaps --field-selector metadata.name=cluster-autoscaler-status --output json | consult 'loop::targets(input)'
-}
-
 # start NAME
 # Without the lock, which the joins that it starts would keep.
 start() { flock --nonblock --close "$WORK/$1" bash "$HERE/autoscale/$1.sh" "$WORK/settings-$VERSION" & }
 
 lead() {
   local pause=$IDLE_SECONDS
-  attempt read_targets
-  if [[ $STATUS == 0 && $OUTPUT != "$targets" ]]; then
-    targets=$OUTPUT busy_until=$((SECONDS + BUSY_FOR_SECONDS))
+  if [[ $TARGETS != "$targets" ]]; then
+    targets=$TARGETS busy_until=$((SECONDS + BUSY_FOR_SECONDS))
     touch "$WORK/due"
   fi
-  ((SECONDS >= busy_until)) || pause=$BUSY_SECONDS
+  ((SECONDS >= busy_until)) || pause=$BUSY_SECONDS nap=2
   if [[ -e $WORK/due ]] || ((SECONDS - reconciled >= pause)) && flock --nonblock "$WORK/reconcile" true; then
     rm -f "$WORK/due"
     reconciled=$SECONDS
@@ -92,7 +88,7 @@ watch_lease() {
 }
 
 round() {
-  read -r MODE VERSION ELIGIBLE REPAIRS LEASE_VERSION DURATION FREE <"$SCRATCH/view"
+  read -r MODE VERSION ELIGIBLE REPAIRS LEASE_VERSION DURATION FREE TARGETS <"$SCRATCH/view"
   [[ -z $renewed || ($FREE == true && $ELIGIBLE == true) ]] || fail "the Lease is no longer this control plane's"
   watch_lease
   # It stays running, since the update that made it idle may be reverted.
@@ -101,7 +97,8 @@ round() {
   load_settings
   renew
   [[ -n $renewed ]] || return 0
-  nap=2
+  # An update is waiting.
+  [[ -n $SETTLED && $MODE != idle ]] || nap=2
   if [[ $MODE == idle && -n $SETTLED && -e $WORK/cleared ]]; then
     in_system delete lease "$LOOP" --ignore-not-found
     cleared=$VERSION renewed=""

@@ -25,6 +25,8 @@ def action($volumes; $settings):
 # A node that fails again within an hour has had its one restart.
 def recovered: stage and any(.status.conditions[]?; .type == "Ready" and .status == "True" and now - (.lastTransitionTime | fromdate) > 3600);
 
+def all_well: all(.nodes[]; ready and stage == null);
+
 # Takes a view of cluster.jq. Reads since when it has seen each node down, and the PersistentVolumes.
 # It goes by what it has seen itself, since the times in a restored snapshot are those of another day.
 def decision:

@@ -80,6 +80,14 @@ report() {
 forget() { set_stage null; }
 
 open_task "$1"
+# As nearly always, and then nothing else need be asked.
+list_nodes
+well=$(query repair::all_well)
+if [[ $well == true ]]; then
+  rm -f "$SEEN" "$WORK/outage"
+  exit 0
+fi
+
 updating=$(is_updating)
 setting_up=$(fetch configmaps hetzner-k3s-setup | consult 'repair::setting_up(input)')
 if [[ $updating != false || $setting_up != false ]]; then

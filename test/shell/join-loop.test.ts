@@ -99,10 +99,7 @@ describe("the Lease", () => {
           return { status: "real" };
         },
       });
-    const running = loop(world, [
-      during(9, cutOff),
-      during(11, () => expect(limits).toEqual(["11", "11", "11"])),
-    ]);
+    const running = loop(world, [during(9, cutOff), during(11, () => expect(limits).toEqual(["11", "11"]))]);
     const { started } = await refuses(running, /not been renewed for 20 s: etcdserver: request timed out/);
     expect(started.sort()).toEqual(["reconcile at 0", "repair at 0"]);
   });

@@ -198,6 +198,10 @@ export class World {
     switch (`${verb} ${kind}`) {
       case "get secrets,leases":
         return list([this.secret, this.lease].filter(Boolean));
+      case "get secret/hetzner-k3s-join-loop": {
+        const status = { kind: "ConfigMap", metadata: { name: "status" }, data: { status: this.status } };
+        return list([this.secret, this.lease, status].filter(Boolean));
+      }
       case "get leases":
         return list([this.leases[named]].filter(Boolean));
       case "delete lease":
@@ -206,7 +210,7 @@ export class World {
       case "get secrets":
         return this.token ? one({ token: base64(`${this.token}\n`) }) : list([]);
       case "get configmaps":
-        return one(named === "cluster-autoscaler-status" ? { status: this.status } : this.failures);
+        return one(this.failures);
       case "create configmap":
         return "";
       case "patch configmap": {
