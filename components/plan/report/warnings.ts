@@ -1,6 +1,6 @@
 /** What is allowed, and probably not wanted. */
 import { AddressOwner } from "../addons/ccm-values";
-import { PUBLIC_DEVICES } from "../addons/cilium";
+import { accessWarnings, exposureWarnings } from "./access-warnings";
 import { roomIn, UNIQUE_LOCAL } from "../network/cluster-cidrs";
 import { IpFamily, ofFamily } from "../base/families";
 import { secretKeys } from "../k3s/config";
@@ -61,28 +61,6 @@ function data({ backups, maintenance }: Spec): Problem[] {
 function retention({ spec, nodes }: Decisions): Problem[] {
   const members = controlPlanesOf(nodes);
   return firstPerPath(members.flatMap(({ overrides }) => retentionWarnings(overrides, spec, members.length)));
-}
-
-function access({ spec, autoscaled }: Decisions): Problem[] {
-  const installs = spec.ccm.enabled || spec.repair?.enabled || autoscaled.length > 0;
-  const subjects = { ssh: "SSH", api: "the Kubernetes API" };
-  return (["ssh", "api"] as const).flatMap((key): Problem[] => {
-    const path = ["access", key];
-    const cidrs = spec.access[key];
-    if (cidrs === undefined) {
-      return [
-        {
-          path,
-          cause: `${subjects[key]} is open to the whole internet`,
-          remedy: "List the ranges that need it",
-        },
-      ];
-    }
-    const needed = key === "ssh" || (installs && spec.api.proxyUrl === undefined);
-    if (cidrs.length > 0 || !needed) return [];
-    const cause = `${subjects[key]} is closed to everyone, so \`pulumi up\` cannot use it either`;
-    return [{ path, cause, remedy: "List the address that you deploy from before any change that needs it" }];
-  });
 }
 
 const PLACEMENT_GROUPS_PER_PROJECT = 50;
@@ -204,37 +182,6 @@ function addresses({ spec, network, cluster }: Decisions): Problem[] {
   return warnings;
 }
 
-function exposure({ network, robots, addOns }: Decisions): Problem[] {
-  const cilium = addOns.cilium.installation?.facts;
-  const warnings: Problem[] = [];
-  if (!network.mesh) {
-    const what = cilium?.encryption
-      ? "Cilium encrypts traffic between pods, and a private network nothing else"
-      : "traffic on a private network is not encrypted";
-    const remedy = cilium?.encryption
-      ? 'Use "mesh" if that matters'
-      : 'Use "mesh", or for pods k3s.cilium.encryption, if that matters';
-    warnings.push({ path: ["network", "mode"], cause: what, remedy });
-  }
-  for (const { path } of robots.filter((robot) => !robot.spec.firewall)) {
-    warnings.push({
-      path: [...path, "firewall"],
-      cause: "the kubelet and the pod network listen on the server's public address",
-      remedy: "Close them with a firewall of your own",
-    });
-  }
-  if (robots.length > 0 && PUBLIC_DEVICES.some((device) => cilium?.devices.includes(device))) {
-    const cause =
-      "Cilium answers on node ports before a Robot server's firewall sees the packet, so they are open to everyone there";
-    warnings.push({
-      path: ["k3s", "cni"],
-      cause,
-      remedy: "Limit them with Robot's own firewall, or use a private network",
-    });
-  }
-  return warnings;
-}
-
 /** k3s copies its settings into an annotation of the Node, and hides only these. */
 const HIDDEN_BY_K3S = ["etcd-s3-access-key", "etcd-s3-secret-key"];
 
@@ -259,9 +206,9 @@ export function findWarnings(plan: Decisions): Problem[] {
     ...etcd(plan),
     ...data(spec),
     ...retention(plan),
-    ...access(plan),
+    ...accessWarnings(plan),
     ...addresses(plan),
-    ...exposure(plan),
+    ...exposureWarnings(plan),
     ...publishedSecrets(plan),
     ...authenticationWarnings(plan),
     ...flagWarnings(plan),
