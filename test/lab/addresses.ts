@@ -21,6 +21,10 @@ export const CLIENT_SUBNETS = { deployer: "2001:db8:d::/64", stranger: "2001:db8
 export type Client = keyof typeof CLIENTS;
 
 export const RESOLVERS = ["192.0.2.53", "192.0.2.54", "192.0.2.55", "192.0.2.56"];
+/** Hetzner's own. Inside the lab, they lead to its resolver. */
+export const HETZNER_RESOLVERS = ["185.12.64.1", "185.12.64.2"];
+/** Tells a client the address that it is seen from. */
+export const ECHO_PORT = 8088;
 export const KNOWN_NAME = "mirror.lab.test";
 /** The CCM has this name built in, so inside the lab it leads to the lab's own Robot. */
 export const ROBOT_NAME = "robot-ws.your-server.de";

@@ -36,10 +36,13 @@ const cloud = new CloudClient(CLOUD_ENDPOINT, READ_ONLY_TOKEN);
 keepReconciling(
   "servers",
   async () => {
-    const servers = await cloud.list<ServerAnswer>("servers", {
-      label_selector: "hetzner-k3s/role=controlPlane",
-    });
-    addresses = servers.map(({ public_net }) => public_net.ipv4.ip);
+    const servers = await cloud.list<ServerAnswer>("servers", { label_selector: "hetzner-k3s/role" });
+    const having = (role: string): ServerAnswer[] =>
+      servers.filter(({ labels }) => labels["hetzner-k3s/role"] === role);
+    const hidden = having("controlPlane").some(({ public_net }) => public_net.ipv4 === null);
+    addresses = [...having("controlPlane"), ...(hidden ? having("gateway") : [])].flatMap(
+      ({ public_net }) => public_net.ipv4?.ip ?? [],
+    );
   },
   3000,
 );

@@ -15,7 +15,7 @@ export interface ServerAnswer {
   labels: Record<string, string>;
   server_type: { name: string };
   location: { name: string; network_zone: string };
-  public_net: { ipv4: { ip: string }; ipv6: { ip: string }; firewalls: { id: number }[] };
+  public_net: { ipv4: { ip: string } | null; ipv6: { ip: string } | null; firewalls: { id: number }[] };
   private_net: { network: number; ip: string; mac_address: string }[];
   placement_group: { id: number } | null;
 }

@@ -1,7 +1,16 @@
 /** Firewalls, which apply to the servers that name them and to those that their label selectors match. */
 import type { Collection, StartAction } from "./collection";
 import { apiError, invalid, read } from "./errors";
-import { find, type Firewall, MOST_FIREWALLS, type Project, selects, type Server } from "./project";
+import {
+  find,
+  type Firewall,
+  isPublic,
+  MOST_FIREWALLS,
+  privateNetOnly,
+  type Project,
+  selects,
+  type Server,
+} from "./project";
 import * as requests from "./requests";
 
 function asResource({ id }: Server): object {
@@ -33,6 +42,7 @@ function checkRoom(project: Project, resource: requests.FirewallResource, firewa
     resource.type === "server"
       ? [serverOf(project, resource.server.id)]
       : [...project.servers].filter((server) => selects(resource.label_selector.selector, server));
+  if (resource.type === "server" && !servers.every(isPublic)) throw privateNetOnly();
   const others = (server: Server): Firewall[] =>
     project.firewallsOf(server).filter((one) => one !== firewall);
   if (servers.some((server) => others(server).length >= MOST_FIREWALLS))

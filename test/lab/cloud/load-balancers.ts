@@ -4,11 +4,11 @@ import net from "node:net";
 import type { z } from "zod";
 import type { Account } from "../robot/account";
 import { splice } from "../splice";
-import { ip } from "../world/network";
+import { ip } from "../world/ip";
 import { type Location, LOCATIONS } from "./catalogue";
 import { apiError, invalid, read } from "./errors";
 import type { Networks } from "./networks";
-import { find, type Named, type Project, selects, type Server } from "./project";
+import { find, isPublic, type Named, type Project, selects, type Server } from "./project";
 import * as requests from "./requests";
 import { describeLoadBalancerType, describeLocation, MOST_TARGETS, TRAFFIC } from "./shapes";
 import type { Collection, StartAction } from "./collection";
@@ -172,6 +172,8 @@ export class LoadBalancers {
     const server = target.server && find(this.project.servers, target.server.id, "server");
     if (server && target.use_private_ip && server.privateNet?.network !== balancer.privateNet?.network)
       throw apiError(422, "server_not_attached_to_network", "no shared network");
+    if (server && !target.use_private_ip && !isPublic(server))
+      throw apiError(422, "missing_ipv4", "the server has no public IPv4 address");
     const zone = target.ip ? "eu-central" : server?.location.network_zone;
     if (zone && zone !== balancer.location.network_zone)
       throw apiError(422, "unsupported_error", "the target is in another network zone");

@@ -71,6 +71,14 @@ export function selects(selector: string | null, { labels }: Pick<Named, "labels
   });
 }
 
+export function privateNetOnly(): Error {
+  return apiError(422, "private_net_only_server", "the server has no public interface");
+}
+
+export function isPublic({ attachment }: Server): boolean {
+  return attachment.uplink !== "none";
+}
+
 export function checkUnique(items: Iterable<Named>, name: string): void {
   if ([...items].some((item) => item.name === name))
     throw apiError(409, "uniqueness_error", `name ${name} is already used`);
@@ -184,11 +192,17 @@ export class Project {
       throw apiError(422, "primary_ip_assigned", "the primary IP is assigned already");
     if (lent && lent.location !== location) throw invalid("the primary IP is in another location");
 
+    const { enable_ipv4: hasIpv4 = true, enable_ipv6: hasIpv6 = true } = order.public_net ?? {};
+    if (!hasIpv4 && firewalls.length > 0) throw privateNetOnly();
+    if (!hasIpv4 && order.start_after_create && order.networks.length === 0)
+      throw invalid("a server cannot start without any network");
+
     const number = 10 + (this.serversMade++ % 240);
-    const attachment = {
+    const attachment: Attachment = {
       name: `cloud${this.serversMade}`,
       ipv4: lent ? lent.ip : `203.0.113.${number}`,
       ipv6: `2001:db8:${number}::/64`,
+      uplink: hasIpv6 ? undefined : hasIpv4 ? "ipv4" : "none",
     };
     const host = this.makeHost({ attachment, suite: suiteOf(image) });
     const { name, labels, user_data: userData } = order;
@@ -228,7 +242,9 @@ export class Project {
   }
 
   applyFirewalls(): Promise<void> {
-    const guarded = [...this.servers].filter((server) => this.firewallsOf(server).length > 0);
+    const guarded = [...this.servers].filter(
+      (server) => isPublic(server) && this.firewallsOf(server).length > 0,
+    );
     const rulesOf = (server: Server): requests.Rule[] =>
       this.firewallsOf(server).flatMap(({ rules }) => rules);
     return this.network.setFirewalls(

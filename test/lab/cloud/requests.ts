@@ -86,7 +86,11 @@ export const server = z.strictObject({
   networks: z.array(z.number()).max(1, "a server of the lab is in one network at most").default([]),
   automount: z.literal(false).optional(),
   public_net: z
-    .strictObject({ enable_ipv4: z.literal(true), enable_ipv6: z.literal(true), ipv4: z.number().optional() })
+    .strictObject({ enable_ipv4: z.boolean(), enable_ipv6: z.boolean(), ipv4: z.number().optional() })
+    .refine(
+      (net) => net.enable_ipv4 || (!net.enable_ipv6 && net.ipv4 === undefined),
+      "the lab has no server with IPv6 alone",
+    )
     .optional(),
 });
 
@@ -111,6 +115,7 @@ export const subnet = z.strictObject({
   network_zone: z.string(),
   vswitch_id: z.number().optional(),
 });
+export const route = z.strictObject({ destination: z.cidrv4(), gateway: z.ipv4() });
 export const attachment = z.strictObject({
   network: z.number(),
   ip: z.ipv4().optional(),

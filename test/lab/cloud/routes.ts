@@ -5,7 +5,15 @@ import { apiError, read } from "./errors";
 import { firewalls } from "./firewalls";
 import type { LoadBalancers } from "./load-balancers";
 import type { Networks } from "./networks";
-import { find, type Named, type PrimaryIp, type Project, type Server, type Volume } from "./project";
+import {
+  find,
+  isPublic,
+  type Named,
+  type PrimaryIp,
+  type Project,
+  type Server,
+  type Volume,
+} from "./project";
 import * as requests from "./requests";
 import { describeImage, describeLocation, describeServerType, TRAFFIC, withTimes } from "./shapes";
 
@@ -31,8 +39,10 @@ function describeServer(project: Project, server: Server): object {
     image: describeImage(server.image),
     location: describeLocation(server.location),
     public_net: {
-      ipv4: { ip: attachment.ipv4, blocked: false, dns_ptr: `${attachment.name}.lab.test` },
-      ipv6: { ip: attachment.ipv6, blocked: false, dns_ptr: [] },
+      ipv4: isPublic(server)
+        ? { ip: attachment.ipv4, blocked: false, dns_ptr: `${attachment.name}.lab.test` }
+        : null,
+      ipv6: attachment.uplink ? null : { ip: attachment.ipv6, blocked: false, dns_ptr: [] },
       floating_ips: [],
       firewalls: project.firewallsOf(server).map((firewall) => ({ id: firewall.id, status: "applied" })),
     },
@@ -44,7 +54,10 @@ function describeServer(project: Project, server: Server): object {
   };
 }
 
-function boot({ hollow, host }: Server): Promise<void> {
+function boot(server: Server): Promise<void> {
+  const { hollow, host, privateNet } = server;
+  if (!isPublic(server) && !privateNet)
+    throw apiError(422, "no_network", "a server cannot start without any network");
   return hollow ? Promise.resolve() : host.powerOn();
 }
 

@@ -5,7 +5,7 @@ set -euo pipefail
 suite=$1 packages=$2 root=$3
 
 # Left out, as from a stock image, and offered by a repository inside the image.
-offered="jq wireguard-tools apparmor busybox tree unattended-upgrades"
+offered="jq wireguard-tools apparmor busybox haproxy tree unattended-upgrades"
 
 options=()
 while read -r file; do options+=("--aptopt=$file"); done < <(grep -rl '^Acquire::' /etc/apt/apt.conf.d)
@@ -53,5 +53,5 @@ disable_root: false
 users: []
 cloud_init_modules: [bootcmd, write-files, set_hostname, update_hostname, users-groups, ssh]
 cloud_config_modules: [set-passwords, runcmd]
-cloud_final_modules: [scripts-user]
+cloud_final_modules: [scripts-per-boot, scripts-user]
 END

@@ -5,6 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import { run } from "../run";
 import { installPrograms, type Progress } from "./apt";
+import { findOnPath } from "./requirements";
 
 /** By the program that each provides. */
 const DEBIAN_PACKAGES = {
@@ -17,6 +18,10 @@ const DEBIAN_PACKAGES = {
   hcloud: "hcloud-cli",
   ssh: "openssh-client",
   openssl: "openssl",
+  nmap: "nmap",
+  "wg-quick": "wireguard-tools",
+  // Debian 12 calls the program wireguard.
+  ...(findOnPath("wireguard") === undefined && { "wireguard-go": "wireguard-go" }),
 };
 
 export const KUBERNETES_VERSION = "1.34.3";

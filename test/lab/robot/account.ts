@@ -4,7 +4,8 @@ import { HttpError } from "../http";
 import type { Suite } from "../machine/install";
 import { eventually } from "../run";
 import type { MakeHost } from "../world/host";
-import { ip, PRIVATE } from "../world/network";
+import { ip } from "../world/ip";
+import { PRIVATE } from "../world/network";
 import { Machine } from "./machine";
 
 /** An error in the web service's shape. */

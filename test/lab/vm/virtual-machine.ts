@@ -15,7 +15,8 @@ import {
   type LabPaths,
   type PrivateLink,
 } from "../world/host";
-import { ip, type Network } from "../world/network";
+import { ip } from "../world/ip";
+import { type Network } from "../world/network";
 import { publicInterface } from "./public-interface";
 import { QemuSocket } from "./qemu-socket";
 import { VlanPort } from "./vlan-port";

@@ -4,7 +4,8 @@ import { mkdirSync, openSync, rmSync } from "node:fs";
 import path from "node:path";
 import { attempt, eventually, type Result, run } from "../run";
 import { CONSOLE_ENV, CONSOLE_SHELL, Host, INSTALLIMAGE, type PrivateLink } from "./host";
-import { ip, PRIVATE } from "./network";
+import { ip } from "./ip";
+import { PRIVATE } from "./network";
 
 const REBOOT = 133;
 

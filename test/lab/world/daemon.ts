@@ -27,6 +27,7 @@ import { type Fault, RobotService } from "../robot/service";
 import { type Result, run } from "../run";
 import { VirtualMachine } from "../vm/virtual-machine";
 import { Container } from "./container";
+import { Elsewhere, type ForeignAccess, type ForeignOrder } from "./elsewhere";
 import type { Host, LabPaths, MakeHost } from "./host";
 import { Network } from "./network";
 import { listBucket, startS3 } from "./s3";
@@ -39,7 +40,14 @@ export interface Controls {
   /** The folder with all that was written to a server's disk. */
   diskOf(server: string): string;
   userDataOf(server: string): string;
-  moveClient(client: Client, address: string): Promise<void>;
+  /** With `behindNat`, the address is that of a home router before it. */
+  moveClient(client: Client, address: string, behindNat?: boolean): Promise<void>;
+  /** A running machine that is not Hetzner's. `exec` knows it by that name. */
+  addForeignHost(name: string, order: ForeignOrder): Promise<ForeignAccess>;
+  foreignPower(name: string, on: boolean): Promise<void>;
+  /** Gives the router before it another public address. */
+  renumberNat(name: string, address: string): Promise<void>;
+  narrowPath(name: string, mtu: number): Promise<void>;
   /** A running Cloud server sends and receives nothing until it is reset or powered off. The API still says `running`. */
   hang(server: string): Promise<void>;
   /**
@@ -129,7 +137,7 @@ async function main(paths: LabPaths): Promise<void> {
   project.pace = pace;
   const conditions: Conditions = { token: TOKEN, faults: [], calls: [], callers: [] };
   const account = new Account(makeHost);
-  const networks = new Networks(project, account);
+  const networks = new Networks(project, account, network);
   const balancers = new LoadBalancers(project, networks, account);
   const exchanges: Exchange[] | undefined = process.env.LAB_CLOUD_OPENAPI ? [] : undefined;
   const api = recording(cloudApi({ project, networks, balancers }, conditions), (one) =>
@@ -139,19 +147,26 @@ async function main(paths: LabPaths): Promise<void> {
   http.createServer(robot.listener).listen(Number(new URL(ROBOT_ENDPOINT).port), SERVICES);
   const [cert, key] = ["robot.crt", "robot.key"].map((name) => readFileSync(path.join(paths.folder, name)));
   https.createServer({ cert, key }, robot.listener).listen(443, SERVICES);
-  /** A Cloud server by its name, or a Robot server by its number. */
+  const elsewhere = new Elsewhere(network, makeHost);
+  /** A Cloud server or a foreign host by its name, or a Robot server by its number. */
   const hostOf = (server: string): Host =>
-    /^\d+$/.test(server) ? account.machine(Number(server)).host : project.serverNamed(server).host;
+    /^\d+$/.test(server)
+      ? account.machine(Number(server)).host
+      : (elsewhere.hosts.get(server) ?? project.serverNamed(server).host);
   http.createServer(api).listen(Number(new URL(CLOUD_ENDPOINT).port), SERVICES);
 
   const controls: Controls = {
     exec: (server, script, input) => hostOf(server).exec(script, input),
     diskOf: (server) => hostOf(server).changes,
     userDataOf: (server) => project.serverNamed(server).userData,
-    async moveClient(name, ipv4) {
+    async moveClient(name, ipv4, behindNat) {
       await network.detach(name);
-      await network.attach({ name, ipv4, ipv6: CLIENT_SUBNETS[name] });
+      await network.attach({ name, ipv4, ipv6: CLIENT_SUBNETS[name], uplink: behindNat ? "nat" : undefined });
     },
+    addForeignHost: (name, order) => elsewhere.add(name, order),
+    foreignPower: (name, on) => (on ? elsewhere.named(name).powerOn() : elsewhere.named(name).powerOff()),
+    renumberNat: (name, address) => elsewhere.renumber(name, address),
+    narrowPath: (name, mtu) => elsewhere.narrowPath(name, mtu),
     hang(name) {
       const server = project.serverNamed(name);
       if (!server.host.running) throw new Error(`${name} is off, so it cannot hang`);

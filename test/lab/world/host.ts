@@ -48,7 +48,9 @@ export abstract class Host {
     this.folder = path.join(paths.folder, "hosts", `${attachment.name}${rescues ? "-rescue" : ""}`);
     // More than the kubelet keeps, and led by ones that no pod of an IPv4 cluster can reach.
     const resolvers = ["2001:db8:53::1", "2001:db8:53::2", ...RESOLVERS];
-    this.write("etc/resolv.conf", resolvers.map((address) => `nameserver ${address}\n`).join(""));
+    // A Network's DHCP names none.
+    const known = attachment.uplink === "none" ? [] : resolvers;
+    this.write("etc/resolv.conf", known.map((address) => `nameserver ${address}\n`).join(""));
     writeFileSync(path.join(this.folder, "suite"), suite);
   }
 

@@ -1,8 +1,10 @@
 /** The lab's internet: this process's own namespace, which routes between all machines and has no way out. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { RESOLVERS, SERVICES, SERVICES_IPV6 } from "../addresses";
+import { HETZNER_RESOLVERS, RESOLVERS, SERVICES, SERVICES_IPV6 } from "../addresses";
 import { run } from "../run";
+import { ip } from "./ip";
+import { NatRouters } from "./nat";
 import { Outages } from "./outages";
 
 /** As on Hetzner, every machine has one public address and this gateway, and no neighbours. */
@@ -24,11 +26,8 @@ export interface Attachment {
   ipv6: string;
   /** The address in it that the machine is set up with. Default: 1. */
   hostPart?: number;
-}
-
-export function ip(commands: string[], namespace?: string): Promise<string> {
-  const enter = namespace === undefined ? [] : ["nsenter", `--net=${namespace}`];
-  return run([...enter, "ip", "-batch", "-"], { input: commands.join("\n") });
+  /** Where it differs from a server with both public addresses. `none`: it has no public interface. `nat`: `ipv4` is that of a router before it. */
+  uplink?: "ipv4" | "none" | "nat";
 }
 
 /** The router's end of a machine's cable. */
@@ -43,6 +42,8 @@ function routesTo({ name, ipv4, ipv6 }: Attachment): string[] {
 
 export class Network {
   readonly outages = new Outages();
+  readonly nat = new NatRouters(this);
+  private readonly unplugged = new Set<string>();
   private pending: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly folder: string) {}
@@ -56,30 +57,44 @@ export class Network {
     await ip([
       "link set lo up",
       `address add ${SERVICES_IPV6}/128 dev lo`,
-      ...[GATEWAY, SERVICES, ...RESOLVERS].map((address) => `address add ${address}/32 dev lo`),
+      ...[GATEWAY, SERVICES, ...RESOLVERS, ...HETZNER_RESOLVERS].map(
+        (address) => `address add ${address}/32 dev lo`,
+      ),
+      // The lab's services are addresses of this namespace, and a Network's routes must come before them.
+      "rule add pref 100 lookup local",
+      "rule delete pref 0",
     ]);
     writeFileSync("/proc/sys/net/ipv4/ip_forward", "1");
     writeFileSync("/proc/sys/net/ipv6/conf/all/forwarding", "1");
+    // Their answers come back through a gateway.
+    writeFileSync("/proc/sys/net/ipv4/conf/all/accept_local", "1");
     await this.setFirewalls(new Map());
   }
 
-  async attach({ name, ipv4, ipv6, hostPart = 1 }: Attachment): Promise<void> {
+  async attach({ name, ipv4, ipv6, hostPart = 1, uplink }: Attachment): Promise<void> {
     const namespace = this.namespaceOf(name);
     writeFileSync(namespace, "");
-    await run(["unshare", `--net=${namespace}`, "true"]);
+    await run(["unshare", `--net=${namespace}`, "ip", "link", "set", "lo", "up"]);
+    if (uplink === "none" || uplink === "nat") {
+      this.unplugged.add(name);
+      if (uplink === "nat") await this.nat.plugIn({ name, ipv4, ipv6 });
+      return;
+    }
+    const global = [
+      `address add ${ipv6.replace("::/", `::${hostPart}/`)} dev eth0 nodad`,
+      "route add ::/0 via fe80::1 dev eth0",
+    ];
     await ip([
       `link add ${name} mtu ${MTU} type veth peer name eth0 mtu ${MTU} netns ${namespace}`,
       ...routesTo({ name, ipv4, ipv6 }),
     ]);
     await ip(
       [
-        "link set lo up",
         "link set eth0 up",
         `address add ${ipv4}/32 dev eth0`,
         `route add default via ${GATEWAY} dev eth0 onlink`,
         "address add fe80::2/64 dev eth0 nodad",
-        `address add ${ipv6.replace("::/", `::${hostPart}/`)} dev eth0 nodad`,
-        "route add ::/0 via fe80::1 dev eth0",
+        ...(uplink === "ipv4" ? [] : global),
       ],
       namespace,
     );
@@ -99,7 +114,8 @@ export class Network {
   }
 
   async detach(name: string): Promise<void> {
-    await ip([`link delete ${name}`]);
+    if (!this.unplugged.delete(name)) await ip([`link delete ${name}`]);
+    await this.nat.unplug(name);
     await run(["umount", "--lazy", this.namespaceOf(name)]);
   }
 

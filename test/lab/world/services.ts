@@ -3,7 +3,16 @@ import dgram from "node:dgram";
 import { createReadStream, statSync } from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { KNOWN_NAME, PRIVATE_REGISTRY, RESOLVERS, ROBOT_NAME, SERVICES, SERVICES_IPV6 } from "../addresses";
+import {
+  ECHO_PORT,
+  HETZNER_RESOLVERS,
+  KNOWN_NAME,
+  PRIVATE_REGISTRY,
+  RESOLVERS,
+  ROBOT_NAME,
+  SERVICES,
+  SERVICES_IPV6,
+} from "../addresses";
 
 /** `pace` may change later. */
 export function serveDownloads(root: string, pace: { downloadSeconds: number }): void {
@@ -35,9 +44,9 @@ export function serveDownloads(root: string, pace: { downloadSeconds: number }):
     })
     .listen(Number(PRIVATE_REGISTRY.host.split(":")[1]), SERVICES);
   // Tells a client the address that it is seen from.
-  http
-    .createServer((request, response) => response.end(request.socket.remoteAddress))
-    .listen(80, SERVICES_IPV6);
+  const echo: http.RequestListener = (request, response) => response.end(request.socket.remoteAddress);
+  http.createServer(echo).listen(80, SERVICES_IPV6);
+  http.createServer(echo).listen(ECHO_PORT, SERVICES);
 }
 
 /** Answers one question (RFC 1035): the lab's services for its two names, and "no such name" for any other. */
@@ -54,7 +63,7 @@ function answer(query: Buffer): Buffer {
 }
 
 export function serveNames(): void {
-  for (const address of RESOLVERS) {
+  for (const address of [...RESOLVERS, ...HETZNER_RESOLVERS]) {
     const socket = dgram.createSocket("udp4", (query, sender) =>
       socket.send(answer(query), sender.port, sender.address, () => undefined),
     );

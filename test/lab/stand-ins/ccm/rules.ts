@@ -80,8 +80,8 @@ function labels(providedBy: string, type: string, region: string, zone: string):
   };
 }
 
-function external(enabled: boolean, address: string): Address[] {
-  return enabled ? [{ type: "ExternalIP", address }] : [];
+function external(enabled: boolean, address: string | undefined): Address[] {
+  return enabled && address ? [{ type: "ExternalIP", address }] : [];
 }
 
 function cloudInstance(
@@ -89,8 +89,8 @@ function cloudInstance(
   settings: Settings,
 ): Initialization {
   const addresses = [
-    ...external(settings.ipv4, public_net.ipv4.ip),
-    ...external(settings.ipv6, public_net.ipv6.ip.replace("::/64", "::1")),
+    ...external(settings.ipv4, public_net.ipv4?.ip),
+    ...external(settings.ipv6, public_net.ipv6?.ip.replace("::/64", "::1")),
     ...private_net
       .filter(({ network }) => network === settings.network)
       .map(({ ip }) => ({ type: "InternalIP", address: ip })),

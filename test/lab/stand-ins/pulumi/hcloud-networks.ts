@@ -56,6 +56,15 @@ export const NETWORK_TYPES: Record<string, ResourceType> = {
       remove: ["delete_subnet", { ip_range: ipRange }],
     }),
   ),
+  "hcloud:index/networkRoute:NetworkRoute": part(
+    { networkId: z.int(), destination: z.string(), gateway: z.string() },
+    ({ networkId, ...route }) => ({
+      id: `${networkId}-${route.destination}`,
+      owner: `networks/${networkId}`,
+      add: ["add_route", route],
+      remove: ["delete_route", route],
+    }),
+  ),
   "hcloud:index/loadBalancer:LoadBalancer": object({
     plural: "load_balancers",
     inputs: z.strictObject({

@@ -11,9 +11,9 @@ import { type Properties, serveProvider } from "./provider";
 function describeServer(server: ServerAnswer): Properties {
   const { ipv4, ipv6 } = server.public_net;
   return {
-    ipv4Address: ipv4.ip,
-    ipv6Network: ipv6.ip,
-    ipv6Address: ipv6.ip.replace("::/64", "::1"),
+    ipv4Address: ipv4?.ip ?? "",
+    ipv6Network: ipv6?.ip ?? "<nil>",
+    ipv6Address: ipv6?.ip.replace("::/64", "::1") ?? "",
     status: server.status,
     networks: server.private_net.map(({ network, ip, mac_address }) => ({
       networkId: network,
@@ -41,7 +41,9 @@ const server = object({
     placementGroupId: z.int().optional(),
     userData: z.string().optional(),
     publicNets: z
-      .tuple([z.strictObject({ ipv4Enabled: z.boolean(), ipv4: z.int(), ipv6Enabled: z.boolean() })])
+      .tuple([
+        z.strictObject({ ipv4Enabled: z.boolean(), ipv4: z.int().optional(), ipv6Enabled: z.boolean() }),
+      ])
       .optional(),
     networks: z
       .array(z.strictObject({ subnetId: z.string(), ip: z.string(), aliasIps: z.array(z.never()) }))
@@ -58,6 +60,7 @@ const server = object({
     const [net] = inputs.publicNets ?? [];
     return {
       public_net: net && { enable_ipv4: net.ipv4Enabled, enable_ipv6: net.ipv6Enabled, ipv4: net.ipv4 },
+      start_after_create: net?.ipv4Enabled === false ? false : undefined,
       server_type: type.name,
       image: (await findImage(inputs.image, type.architecture)).id,
       location: inputs.location,
@@ -67,13 +70,15 @@ const server = object({
       user_data: inputs.userData,
     };
   },
-  // After the server has started, even when they are given inline.
-  finish: (id, { networks = [] }) =>
-    Promise.all(
-      networks.map(({ subnetId, ip }) =>
-        cloud.call("POST", `/servers/${id}/actions/attach_to_network`, { network: parseInt(subnetId), ip }),
-      ),
-    ),
+  // After the server has started, even when they are given inline. Only one without a public address waits for them.
+  async finish(id, { networks = [], publicNets }) {
+    for (const { subnetId, ip } of networks)
+      await cloud.call("POST", `/servers/${id}/actions/attach_to_network`, {
+        network: parseInt(subnetId),
+        ip,
+      });
+    if (publicNets?.[0].ipv4Enabled === false) await cloud.call("POST", `/servers/${id}/actions/poweron`);
+  },
   outputs: describeServer,
   change(_, inputs, olds) {
     const changed = (["serverType", "placementGroupId", "firewallIds", "publicNets"] as const).filter(
