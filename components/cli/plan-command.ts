@@ -24,7 +24,7 @@ function formatAutoscaled(pools: readonly AutoscaledPoolReport[]): string {
   ]);
 }
 
-export function formatReport({ nodes, autoscaledPools = [], mtu }: PlanReport): string {
+export function formatReport({ nodes, autoscaledPools = [], gateway, peers, mtu }: PlanReport): string {
   const table = formatTable([
     ["NAME", "ROLE", "POOL", "TYPE", "LOCATION", "INTERNAL-IP"],
     ...nodes.map((node) => [
@@ -39,6 +39,10 @@ export function formatReport({ nodes, autoscaledPools = [], mtu }: PlanReport): 
   return [
     table,
     ...(autoscaledPools.length > 0 ? [formatAutoscaled(autoscaledPools)] : []),
+    ...(gateway
+      ? [`Gateway: ${gateway.name}, ${gateway.serverType} in ${gateway.location}, at ${gateway.internalIp}`]
+      : []),
+    ...(peers ? [formatTable([["PEER", "ADDRESS"], ...Object.entries(peers)])] : []),
     `MTU: ${mtu.node} between nodes, ${mtu.pod} between pods`,
   ].join("\n\n");
 }

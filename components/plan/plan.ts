@@ -7,6 +7,9 @@ import { AddressOwner } from "./addons/ccm-values";
 import type { Decisions } from "./decisions";
 import { checkFiles } from "./k3s/files";
 import { checkFirewalls, firewallRules } from "./network/firewall";
+import { checkHosts, planHosts } from "./nodes/foreign";
+import { checkGateway, planGateway } from "./network/gateway";
+import { checkPeers, planPeers } from "./network/peers";
 import { hardenedFiles } from "./k3s/hardening";
 import { checkPublicKubelet, type ClusterFacts } from "./k3s/config";
 import { checkLoadBalancers, planLoadBalancers } from "./network/load-balancers";
@@ -30,13 +33,16 @@ export interface Plan extends Decisions {
   warnings: Problem[];
 }
 
+function nodePortsOf([first]: readonly PlannedNode[]): string {
+  const chosen = first?.overrides["service-node-port-range"];
+  return typeof chosen === "string" ? chosen : DEFAULT_NODE_PORTS;
+}
+
 function planFirewalls(
   { access, loadBalancers }: Spec,
   { mesh }: NetworkPlan,
-  nodes: readonly PlannedNode[],
+  nodePorts: string,
 ): Plan["firewalls"] {
-  const chosen = nodes[0]?.overrides["service-node-port-range"];
-  const nodePorts = typeof chosen === "string" ? chosen : DEFAULT_NODE_PORTS;
   const openings = { access, mesh, nodePorts, loadBalancers: mesh ? Object.keys(loadBalancers) : [] };
   return {
     controlPlane: firewallRules(Role.ControlPlane, openings),
@@ -70,7 +76,10 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
   if (spec === undefined) throw new SpecError(problems);
 
   const counts = [spec.controlPlanes, spec.workers].flatMap((pools) => Object.values(pools).map(sizeOf));
-  const count = counts.reduce((sum, one) => sum + one, Object.keys(spec.robot.servers).length);
+  const count = counts.reduce(
+    (sum, one) => sum + one,
+    Object.keys(spec.robot.servers).length + Object.keys(spec.hosts).length,
+  );
   if (count > MAX_NODES) {
     const cause = `the spec has ${count} nodes, and the limit is ${MAX_NODES}`;
     throw new SpecError([
@@ -84,13 +93,17 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
   const cluster = clusterFacts(spec, name, network);
   const pools = planPools(cluster.name, spec, network.cloudCidr);
   const robots = planRobots(cluster.name, spec.robot.servers, network.robotCidr);
-  const all = completeSettings(spec, planNodes(spec, name, network, pools, robots));
+  const hosts = planHosts(cluster.name, spec.hosts, network.range);
+  const all = completeSettings(spec, planNodes(spec, name, network, { pools, robots, hosts }));
   const nodes = all.filter(({ group }) => !group.autoscale);
   const slots = all.filter(({ group }) => group.autoscale);
   const autoscaled = planAutoscaled(name, network, pools, slots);
   const templates = autoscaled.map(({ template }) => template);
   const coordinator = findCoordinator(spec.coordinator, nodes);
-  const firewalls = planFirewalls(spec, network, nodes);
+  const gateway = planGateway(spec, name, network, nodes, coordinator.name);
+  const peers = planPeers(spec.access);
+  const nodePorts = nodePortsOf(nodes);
+  const firewalls = planFirewalls(spec, network, nodePorts);
   const loadBalancers = planLoadBalancers(spec, name);
   const addOns = planAddOns(spec, { network, pools, nodes, autoscaled, loadBalancers });
   const encrypted = addOns.cilium.installation?.facts.encryption ?? false;
@@ -103,6 +116,9 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     ...checkMtu(mtu, network.families),
     ...checkPools(pools),
     ...checkRobots(robots, network.robotCidr),
+    ...checkHosts(hosts, network),
+    ...checkGateway(spec, network, { gateway, pools, nodes }),
+    ...checkPeers(spec, network, peers),
     ...coordinator.problems,
     ...checkNodes(spec, cluster, network, { nodes, slots, templates }),
     ...checkAutoscaled(spec, network, pools, autoscaled),
@@ -124,6 +140,10 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     network,
     pools,
     robots,
+    hosts,
+    gateway,
+    peers,
+    nodePorts,
     nodes,
     autoscaled,
     coordinator: coordinator.name,

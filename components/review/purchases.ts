@@ -27,7 +27,10 @@ function poolsOnlyIn(one: Topology | undefined, other: Topology | undefined, sig
     const match = other?.pools.find(({ name, role }) => name === pool.name && role === pool.role);
     const mayBeLeftOut = match === undefined && other !== undefined && other.morePools > 0;
     if (pool.autoscale === undefined || mayBeLeftOut || isDeepStrictEqual(pool, match)) return [];
-    return autoscaledPurchases(pool, { min: sign * pool.autoscale.min, max: sign * pool.autoscale.max });
+    return autoscaledPurchases(
+      { ...pool, publicNetwork: pool.behind === undefined },
+      { min: sign * pool.autoscale.min, max: sign * pool.autoscale.max },
+    );
   });
 }
 

@@ -1,8 +1,12 @@
 import { planCluster } from "../../components/plan/plan";
 import { formatProblem, SpecError } from "../../components/plan/base/problems";
 import { reportPlan } from "../../components/plan/report/report";
+import { HOST_KEY } from "../steps";
 
 export const POOL = { serverType: "cx23", location: "fsn1" };
+export const HIDDEN = { ...POOL, publicNetwork: false };
+export const BEHIND_GATEWAY = { network: { mode: "private" }, gateway: POOL, workers: { eu: HIDDEN } };
+export const HOST = { address: "198.51.100.7", ssh: { privateKey: "key", hostKey: HOST_KEY } };
 export const ROBOT = { serverNumber: 321, install: { wipeDisksOf: "198.51.100.1" } };
 
 /** One control plane and one worker, without warnings, with `changes` on top. */
@@ -29,3 +33,10 @@ export function problems(value) {
     return error.problems.map(formatProblem);
   }
 }
+
+/** WireGuard public keys whose private halves were thrown away. */
+export const PEER_KEYS = [
+  "L1TyubipOiacerDjN1s/b8X5LsMw4aceBha+rGqEMEg=",
+  "/QrN3RoYD/UQTPmMY9hsBiuItDOgqqKkB6QrqaCdjwg=",
+  "Pe+lN0XQKRU9xFLGekxUZTutZkHxHGXeLrR06rVzhH0=",
+];

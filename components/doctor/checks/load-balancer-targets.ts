@@ -1,6 +1,6 @@
 /** The nodes that the CCM offers to a Service's load balancer and that it cannot take or reach. */
 import type { CloudLoadBalancer } from "../../cloud/api";
-import { REGION_LABEL } from "../../plan/base/labels";
+import { EXCLUDE_LABEL, REGION_LABEL } from "../../plan/base/labels";
 import type { CcmSettings } from "../ccm-settings";
 import type { Cluster, Node } from "../cluster";
 import { enableRobot, type Fault, type Finding, nameNetwork } from "../finding";
@@ -8,7 +8,6 @@ import { inAny, isPublic } from "../ip";
 import { looksTunnelled } from "../tunnel";
 
 export const ANNOTATION = "load-balancer.hetzner.cloud";
-export const EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
 export const USE_PUBLIC_TARGETS = `annotate the Service with ${ANNOTATION}/use-private-ip=false`;
 
 /** What is known of one Service's load balancer. */

@@ -1,5 +1,6 @@
 /** Services of type LoadBalancer that the CCM cannot serve. */
 import { readGoBoolean } from "../../plan/base/values";
+import { EXCLUDE_LABEL } from "../../plan/base/labels";
 import type { CcmSettings } from "../ccm-settings";
 import { type Cluster, type Node, zoneOfLocation } from "../cluster";
 import { type Fault, type Finding, nameNetwork } from "../finding";
@@ -8,13 +9,7 @@ import { parseSelector } from "../selector";
 import type { Snapshot } from "../snapshot";
 import { checkHealth } from "./load-balancer-health";
 import { checkIpvs } from "./load-balancer-ipvs";
-import {
-  ANNOTATION,
-  type Balancer,
-  checkTargets,
-  EXCLUDE_LABEL,
-  USE_PUBLIC_TARGETS,
-} from "./load-balancer-targets";
+import { ANNOTATION, type Balancer, checkTargets, USE_PUBLIC_TARGETS } from "./load-balancer-targets";
 import { INSTALL_CCM } from "./taint";
 
 const FAILURES = ["SyncLoadBalancerFailed", "UpdateLoadBalancerFailed"];

@@ -14,6 +14,8 @@ export interface NodeGroup {
   max: number;
   serverType: string;
   location: string;
+  /** Whether its servers have public addresses. */
+  publicNetwork: boolean;
 }
 
 /** The cluster, as far as it is planned before its add-ons. */

@@ -49,8 +49,8 @@ function surroundings(spec: Spec, planned: Planned): Surroundings {
     hasCloudServers: pools.some((pool) => pool.nodes.length + pool.slots.length > 0),
     hasRobotServers: Object.keys(spec.robot.servers).length > 0,
     nodeGroups: autoscaled.map(({ group: name, min, max, pool }) => {
-      const { serverType, location } = pool.spec;
-      return { name, min, max, serverType, location };
+      const { serverType, location, publicNetwork } = pool.spec;
+      return { name, min, max, serverType, location, publicNetwork };
     }),
     tokenSecret: existingTokenSecret(spec) ?? TOKEN_SECRET,
     controlPlanes: controlPlanes.length,

@@ -74,6 +74,7 @@ function fixedValues(facts: AutoscalerFacts): Mapping {
     flag,
     `${facts[key as keyof typeof TIMINGS]}s`,
   ]);
+  const isPublic = facts.groups.every(({ publicNetwork }) => publicNetwork);
   return {
     cloudProvider: "hetzner",
     fullnameOverride: AUTOSCALER_RELEASE,
@@ -87,10 +88,14 @@ function fixedValues(facts: AutoscalerFacts): Mapping {
       "write-status-configmap": true,
       ...Object.fromEntries(timings),
     },
-    extraEnv: { HCLOUD_CLUSTER_CONFIG_FILE: `${CONFIG_FOLDER}/${CONFIG_KEY}` },
+    extraEnv: {
+      HCLOUD_CLUSTER_CONFIG_FILE: `${CONFIG_FOLDER}/${CONFIG_KEY}`,
+      ...(!isPublic && { HCLOUD_PUBLIC_IPV4: "false", HCLOUD_PUBLIC_IPV6: "false" }),
+    },
     extraEnvSecrets: {
       HCLOUD_TOKEN: { name: facts.tokenSecret, key: "token" },
-      HCLOUD_FIREWALL: own("firewall"),
+      // Hetzner refuses a firewall for a server without a public address.
+      ...(isPublic && { HCLOUD_FIREWALL: own("firewall") }),
       HCLOUD_SSH_KEY: own("ssh-key"),
       ...(facts.privateNetwork && { HCLOUD_NETWORK: own("network") }),
     },

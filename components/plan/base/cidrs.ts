@@ -25,6 +25,13 @@ export function isIpv4Cidr(cidr: string): boolean {
   return ipaddr.IPv4.isValidCIDR(cidr);
 }
 
+const NOT_ROUTED = ["private", "carrierGradeNat", "loopback", "linkLocal", "unspecified"];
+
+/** Whether it is an IP address that the internet does not route. */
+export function isPrivateAddress(text: string): boolean {
+  return isIP(text) !== 0 && NOT_ROUTED.includes(ipaddr.parse(text).range());
+}
+
 export function contains(cidr: string, address: string): boolean {
   const [network, bits] = ipaddr.parseCIDR(cidr);
   const parsed = ipaddr.parse(address);

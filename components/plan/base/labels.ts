@@ -51,6 +51,13 @@ export function robotLabels(server?: { product: string; dc: string }): Labels {
   return instanceLabels("robot", type, zone.replace(/-.*/, ""), zone);
 }
 
+export const EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+/** Keeps Hetzner's CSI driver off a foreign host, and the CCM from trying it as a target. */
+export function foreignLabels(): Labels {
+  return { [PROVIDED_BY_LABEL]: "external", [EXCLUDE_LABEL]: "true" };
+}
+
 const WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const PREFIX = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 const WORD_RULE = 'at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';

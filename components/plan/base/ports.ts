@@ -6,6 +6,9 @@ export const MESH_PORT = 51820;
 export const MESH_INTERFACE = "wg-mesh";
 /** TCP, on a hub's IPv4 mesh address. Below 1024, so that only root on a hub can serve a peer list. */
 export const PEER_LIST_PORT = 821;
+/** Where `access.peers` end. It is apart from the mesh, so that no peer is a member of that. */
+export const ACCESS_PORT = 51821;
+export const ACCESS_INTERFACE = "wg-access";
 /** What a Cloud server's private interface is renamed to, whatever the kernel called it. */
 export const PRIVATE_INTERFACE = "hz-private";
 export const DEFAULT_NODE_PORTS = "30000-32767";

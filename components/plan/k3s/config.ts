@@ -36,6 +36,8 @@ export interface NodeFacts {
   hostDigest: string;
   nodeIps: readonly string[];
   externalIps: readonly string[];
+  /** Of a control plane whose API is reached at another address than its own. */
+  apiAddress?: string;
   interface: string;
   providerId?: string;
   labels: Labels;
@@ -105,7 +107,7 @@ export function plannedConfig(cluster: ClusterFacts, node: NodeFacts): K3sConfig
     // It defaults to node-external-ip, which would send every agent to the public address.
     "advertise-address": node.nodeIps[0],
     // Only this node's own addresses, so that a new control plane restarts no other.
-    "tls-san": [...node.externalIps, ...cluster.apiNames],
+    "tls-san": [...node.externalIps, ...(node.apiAddress ? [node.apiAddress] : []), ...cluster.apiNames],
     "cluster-cidr": cluster.podCidrs.join(","),
     "service-cidr": cluster.serviceCidrs.join(","),
     "flannel-backend": flannel ? "vxlan" : "none",

@@ -78,23 +78,23 @@ export function addressPurchase(location: string, count: number): Purchase {
   return { kind: "address", type: "ipv4", location, count };
 }
 
-/** The autoscaler buys each server with an IPv4 address. */
+/** The autoscaler buys each public server with an IPv4 address. */
 export function autoscaledPurchases(
-  { serverType, location }: { serverType: string; location: string },
+  { serverType, location, publicNetwork }: { serverType: string; location: string; publicNetwork: boolean },
   { min, max }: PoolBounds,
 ): Purchase[] {
   return [
     { kind: "server", type: serverType, location, count: min, countMax: max },
-    { ...addressPurchase(location, min), countMax: max },
+    ...(publicNetwork ? [{ ...addressPurchase(location, min), countMax: max }] : []),
   ];
 }
 
 export function purchasesOf(plan: Plan): Purchase[] {
   const servers = plan.pools
     .filter(({ nodes }) => nodes.length > 0)
-    .flatMap(({ spec: { serverType, location, count, publicAddresses } }): Purchase[] => [
+    .flatMap(({ spec: { serverType, location, count, publicAddresses, publicNetwork } }): Purchase[] => [
       { kind: "server", type: serverType, location, count },
-      ...(publicAddresses.length > 0 ? [] : [addressPurchase(location, count)]),
+      ...(publicAddresses.length > 0 || !publicNetwork ? [] : [addressPurchase(location, count)]),
     ]);
   const addresses = Object.values(plan.spec.publicAddresses).map(({ location }) =>
     addressPurchase(location, 1),
@@ -106,5 +106,9 @@ export function purchasesOf(plan: Plan): Purchase[] {
     count: 1,
   }));
   const autoscaled = plan.autoscaled.flatMap((one) => autoscaledPurchases(one.pool.spec, one));
-  return [...servers, ...autoscaled, ...addresses, ...balancers];
+  const gateway = (plan.gateway ? [plan.gateway] : []).flatMap(({ serverType, location }): Purchase[] => [
+    { kind: "server", type: serverType, location, count: 1 },
+    addressPurchase(location, 1),
+  ]);
+  return [...servers, ...gateway, ...autoscaled, ...addresses, ...balancers];
 }

@@ -12,6 +12,7 @@ export const Check = {
   Download: "download",
   Backups: "backups",
   Ssh: "ssh",
+  Access: "access",
 } as const;
 export type Check = (typeof Check)[keyof typeof Check];
 

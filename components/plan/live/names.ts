@@ -1,6 +1,8 @@
 /** Names are unique among a project's objects of one kind, and so are SSH keys. */
 import { CLUSTER_LABEL } from "../base/labels";
 import { type Problem, quote } from "../base/problems";
+import { gatewayName } from "../network/gateway";
+import { isClosed } from "../network/reach";
 import { placementGroupOf, Role } from "../nodes/pools";
 import type { Plan } from "../plan";
 import { asWarnings, errors, type Finding } from "./findings";
@@ -37,21 +39,30 @@ export function plannedNames({
   autoscaled,
   network,
   loadBalancers,
+  gateway,
 }: Plan): Record<Collection, string[]> {
   const withPools = (names: string[]): string[] => (pools.length > 0 ? names : []);
+  const ofGateway = gateway ? [gatewayName(name)] : [];
   const groups = pools
     .filter((pool) => pool.role === Role.Worker && pool.spec.spread)
     .flatMap(({ id, nodes }) =>
       nodes.map(({ number }) => `${name}-${id}-spread-${placementGroupOf(number)}`),
     );
   return {
-    servers: pools.flatMap(({ nodes }) => nodes.map((node) => node.name)),
-    ssh_keys: withPools([name]),
-    firewalls: withPools([
-      `${name}-control-planes`,
-      `${name}-workers`,
-      ...(autoscaled.length > 0 ? [`${name}-join`] : []),
-    ]),
+    servers: [
+      ...pools.flatMap(({ nodes }) => nodes.map((node) => node.name)),
+      ...(gateway ? [gateway.name] : []),
+    ],
+    ssh_keys: gateway ? [name] : withPools([name]),
+    firewalls: [
+      ...ofGateway,
+      ...withPools([
+        `${name}-control-planes`,
+        `${name}-workers`,
+        ...(autoscaled.some(({ pool }) => pool.spec.publicNetwork) ? [`${name}-join`] : []),
+        ...(network.mesh && isClosed(spec, "ssh") ? [`${name}-jump`] : []),
+      ]),
+    ],
     placement_groups: withPools([
       `${name}-control-planes`,
       ...new Set(groups),
@@ -62,7 +73,7 @@ export function plannedNames({
       ...Object.values(loadBalancers).map((balancer) => balancer.name),
       ...(spec.api.loadBalancer ? [`${name}-api`] : []),
     ],
-    primary_ips: Object.keys(spec.publicAddresses).map((key) => `${name}-${key}`),
+    primary_ips: [...Object.keys(spec.publicAddresses).map((key) => `${name}-${key}`), ...ofGateway],
   };
 }
 

@@ -1,7 +1,9 @@
 import { checkHostName, Role } from "../nodes/pools";
-import { API_PORT, MESH_PORT, portBounds, SSH_PORT } from "../base/ports";
+import { ACCESS_PORT, API_PORT, MESH_PORT, portBounds, SSH_PORT } from "../base/ports";
 import { firstPerPath, type Problem } from "../base/problems";
+import type { PlannedGateway } from "./gateway";
 import type { Spec } from "../spec/schema";
+import { isClosed, type Service } from "./reach";
 import { sortedEntries } from "../base/values";
 
 /** Lets traffic in on the public interface. Whatever no rule names is dropped. */
@@ -13,8 +15,19 @@ export interface FirewallRule {
   sourceIps: string[];
 }
 
-/** The description of the rule that lets the join loop in. `review` knows it by that. */
+/** The description of the rule that lets in the join loop, or the deployer of a closed mesh. `review` knows it by that. */
 export const JOIN_RULE = "SSH from control planes";
+
+/** The same for the rule that lets in the deployer of a closed private cluster. */
+export const GATEWAY_RULE = "SSH from the gateway";
+/** The same for the tunnel of `access.peers`. */
+export const PEERS_RULE = "WireGuard for peers";
+
+/** The description of the rule that each list of `access` makes. */
+export const RULE_OF_LIST: Record<Service, string> = { ssh: "SSH", api: "Kubernetes API" };
+
+/** Stands among a rule's sources until the gateway has its public address. */
+export const GATEWAY_SOURCE = "<gateway>";
 
 const ANYWHERE = ["0.0.0.0/0", "::/0"];
 const SOURCES_PER_RULE = 100;
@@ -38,6 +51,50 @@ export interface Openings {
   loadBalancers: readonly string[];
 }
 
+function allowPeers({ peers }: Spec["access"]): FirewallRule[] {
+  const rule = { description: PEERS_RULE, protocol: "udp", port: `${ACCESS_PORT}` } as const;
+  return allow(rule, Object.keys(peers).length > 0 ? ANYWHERE : []);
+}
+
+function allowSsh(description: string, sources: readonly string[]): FirewallRule[] {
+  return allow({ description, protocol: "tcp", port: `${SSH_PORT}` }, sources);
+}
+
+function allowApi(sources: readonly string[]): FirewallRule[] {
+  return allow({ description: RULE_OF_LIST.api, protocol: "tcp", port: `${API_PORT}` }, sources);
+}
+
+function allowNodePorts({ nodePorts: sources = [] }: Spec["access"], port: string): FirewallRule[] {
+  return (["tcp", "udp"] as const).flatMap((protocol) =>
+    allow({ description: "Node ports", protocol, port }, sources),
+  );
+}
+
+function allowRules({ rules }: Spec["access"], role: Role): FirewallRule[] {
+  return sortedEntries(rules)
+    .filter(([, rule]) => (rule.role ?? role) === role)
+    .flatMap(([name, { protocol, port, sources }]) =>
+      allow({ description: `Rule ${name}`, protocol, port }, sources),
+    );
+}
+
+/** For a foreign host, whose SSH is its owner's and which no load balancer reaches. */
+export function openedBySpec(
+  role: Role,
+  { access, nodePorts }: Pick<Openings, "access" | "nodePorts">,
+): FirewallRule[] {
+  return [...allowNodePorts(access, nodePorts), ...allowRules(access, role)];
+}
+
+export function gatewayRules(access: Spec["access"], { apiServers }: PlannedGateway): FirewallRule[] {
+  return [
+    ...allow({ description: "ICMP", protocol: "icmp" }, ANYWHERE),
+    ...allowPeers(access),
+    ...allowSsh(RULE_OF_LIST.ssh, access.ssh ?? ANYWHERE),
+    ...allowApi(Object.keys(apiServers).length > 0 ? (access.api ?? ANYWHERE) : []),
+  ];
+}
+
 /** Stands among a rule's sources until the load balancer has its address. */
 export function loadBalancerSource(name: string): string {
   return `<load-balancer-${name}>`;
@@ -52,25 +109,26 @@ export function firewallRules(
     ...allow({ description: "ICMP", protocol: "icmp" }, ANYWHERE),
     // WireGuard answers no stranger, and a list of peers would change the firewall with every node.
     ...allow({ description: "WireGuard", protocol: "udp", port: `${MESH_PORT}` }, mesh ? ANYWHERE : []),
-    ...allow({ description: "SSH", protocol: "tcp", port: `${SSH_PORT}` }, access.ssh ?? ANYWHERE),
-    ...allow({ description: "Kubernetes API", protocol: "tcp", port: `${API_PORT}` }, api),
-    ...allow({ description: "Node ports", protocol: "tcp", port: nodePorts }, access.nodePorts ?? []),
-    ...allow({ description: "Node ports", protocol: "udp", port: nodePorts }, access.nodePorts ?? []),
+    ...(mesh && role === Role.ControlPlane ? allowPeers(access) : []),
+    ...allowSsh(RULE_OF_LIST.ssh, access.ssh ?? ANYWHERE),
+    ...allowSsh(GATEWAY_RULE, !mesh && isClosed({ access }, "ssh") ? [GATEWAY_SOURCE] : []),
+    ...allowApi(api),
+    ...allowNodePorts(access, nodePorts),
     ...allow(
       { description: "Load balancers", protocol: "tcp", port: nodePorts },
       loadBalancers.map(loadBalancerSource),
     ),
-    ...sortedEntries(access.rules)
-      .filter(([, rule]) => (rule.role ?? role) === role)
-      .flatMap(([name, { protocol, port, sources }]) =>
-        allow({ description: `Rule ${name}`, protocol, port }, sources),
-      ),
+    ...allowRules(access, role),
   ];
 }
 
 /** The same rules for a host whose sshd listens elsewhere. */
-export function withSshPort(rules: readonly FirewallRule[], port: number): FirewallRule[] {
-  return rules.map((rule) => (rule.description === "SSH" ? { ...rule, port: `${port}` } : rule));
+export function withSshPort<Rule extends Pick<FirewallRule, "description">>(
+  rules: readonly Rule[],
+  port: number,
+): Rule[] {
+  const forSsh = [RULE_OF_LIST.ssh, JOIN_RULE, GATEWAY_RULE];
+  return rules.map((rule) => (forSsh.includes(rule.description) ? { ...rule, port: `${port}` } : rule));
 }
 
 export function isOpenToAll(cidrs: readonly string[] | undefined): boolean {

@@ -20,9 +20,10 @@ export function planLoadBalancers(
   }));
 }
 
-/** The nodes in the network zone of `location`. */
+/** The nodes that a load balancer at `location` can have as targets. */
 export function reachableFrom(location: string, nodes: readonly PlannedNode[]): PlannedNode[] {
-  return nodes.filter(({ group }) => group.networkZone === describeLocation(location).networkZone);
+  const { networkZone } = describeLocation(location);
+  return nodes.filter(({ group }) => group.reach.target !== "none" && group.networkZone === networkZone);
 }
 
 function checkApi({ api, access }: Spec, nodes: readonly PlannedNode[]): Problem[] {

@@ -32,9 +32,14 @@ export interface MeshLayout extends z.output<typeof schema> {
 
 const DEFAULT_HUBS = 3;
 
-export function planMesh(names: readonly string[], settings: unknown): MeshLayout {
+export function planMesh(
+  names: readonly string[],
+  settings: unknown,
+  behindNat: readonly string[] = [],
+): MeshLayout {
   const parsed = parse(schema, settings);
-  const hubs = [...new Set(parsed.hubs ?? [...names].sort().slice(0, DEFAULT_HUBS))].sort();
+  const dialled = names.filter((name) => !behindNat.includes(name));
+  const hubs = [...new Set(parsed.hubs ?? dialled.sort().slice(0, DEFAULT_HUBS))].sort();
   const coordinator = parsed.coordinator ?? hubs[0] ?? "";
   const problems = names.flatMap((name) => checkHostName(name, ["hosts", name]));
   problems.push(...checkGivenCidrs("nodeCidrs", parsed.cidrs, Object.values(IpFamily), ["cidrs"]));
@@ -56,6 +61,12 @@ export function planMesh(names: readonly string[], settings: unknown): MeshLayou
       cause: `${quote(coordinator)} is not a hub`,
       remedy: `Name one of ${hubs.join(", ")}`,
     });
+  }
+  for (const name of behindNat.filter((one, index) => index > 0 || hubs.includes(one))) {
+    const cause = hubs.includes(name)
+      ? "a hub has to be dialled"
+      : `${behindNat[0]} is behind NAT too, and the two could not dial each other`;
+    problems.push({ path: ["hosts", name, "behindNat"], cause, remedy: "Give it an endpoint instead" });
   }
   refuse(problems);
   return { ...parsed, hubs, coordinator };

@@ -40,7 +40,8 @@ function located(spec: Spec): { path: Path; location: string }[] {
     path: ["api", "loadBalancer"],
     location: spec.api.loadBalancer.location,
   };
-  return [...pools, ...balancers, ...(api ? [api] : [])];
+  const gateway = spec.gateway && { path: ["gateway"], location: spec.gateway.location };
+  return [...pools, ...balancers, ...(api ? [api] : []), ...(gateway ? [gateway] : [])];
 }
 
 /** The CIDR's quarters: load balancers, the vSwitch, and then two for Cloud servers. A vSwitch that has its own CIDR moves the others aside. */
@@ -131,7 +132,8 @@ function checkPrivate(spec: Spec, { range, private: layout }: NetworkPlan, nodeC
       'Use network.mode "mesh", or move it',
     );
   }
-  const members = nodeCount + Object.keys(spec.loadBalancers).length + (spec.api.loadBalancer ? 1 : 0);
+  const single = [spec.api.loadBalancer, spec.gateway].filter(Boolean);
+  const members = nodeCount + Object.keys(spec.loadBalancers).length + single.length;
   if (members > MEMBERS_PER_NETWORK) {
     add(
       ["network", "mode"],

@@ -1,12 +1,11 @@
 /** What can be wrong with the nodes of a plan, singly and together. */
 import { backupConfig } from "../k3s/backups";
-import { IpFamily, ofFamily } from "../base/families";
 import { checkSysctls } from "../spec/host-setup";
 import type { ClusterFacts } from "../k3s/config";
 import { checkAgainst, checkOverrides, checkPoolOverrides } from "../k3s/overrides";
 import { checkLabel, POOL_LABEL } from "../base/labels";
 import type { NetworkPlan } from "../network/network";
-import { overridesOf, type PlannedNode } from "./nodes";
+import { type Group, ipv4Of, overridesOf, type PlannedNode } from "./nodes";
 import { Role } from "./pools";
 import { findCollisions, firstPerPath, formatPath, type Problem, quote } from "../base/problems";
 import { capacity } from "../base/cidrs";
@@ -44,20 +43,24 @@ function checkSettings(spec: Spec, cluster: ClusterFacts, node: PlannedNode): Pr
   ];
 }
 
+function remedyFor(kinds: readonly Group["kind"][], sameName: boolean): string {
+  if (kinds.includes("robot")) return `Give the Robot server another ${sameName ? "nodeName" : "privateIp"}`;
+  const ofPool =
+    "Raise the generation of whichever pool is new; for a pool that grows, add the node's number to its skip list";
+  return kinds.includes("foreign") ? `If the host is new, rename it. ${ofPool}` : ofPool;
+}
+
 function checkDistinct(nodes: readonly PlannedNode[], { cloudCidr }: NetworkPlan): Problem[] {
-  const needed = nodes.filter(({ group }) => group.serverNumber === undefined).length;
+  const needed = nodes.filter(({ group }) => group.kind === "cloud").length;
   if (needed > capacity(cloudCidr)) {
     const cause = `${quote(cloudCidr)} has ${capacity(cloudCidr)} addresses for ${needed} nodes`;
     return [{ path: ["network", "nodeCidrs"], cause, remedy: "Use a wider range" }];
   }
-  const held = (node: PlannedNode): string[] => [node.name, ofFamily(node.nodeIps, IpFamily.Ipv4) ?? ""];
+  const held = (node: PlannedNode): string[] => [node.name, ipv4Of(node)];
   return findCollisions(nodes, held, (node, holder, key) => {
-    const numbers = [node.group.serverNumber, holder.group.serverNumber];
     // A server that is listed twice is reported as that.
-    if (numbers[0] !== undefined && numbers[0] === numbers[1]) return [];
-    const remedy = numbers.some(Boolean)
-      ? `Give the Robot server another ${key === node.name ? "nodeName" : "privateIp"}`
-      : "Raise the generation of whichever pool is new; for a pool that grows, add the node's number to its skip list";
+    if (node.group.kind === "robot" && node.providerId === holder.providerId) return [];
+    const remedy = remedyFor([node.group.kind, holder.group.kind], key === node.name);
     const cause = `${node.name} would get ${key}, which ${holder.name} of ${formatPath(holder.group.path)} has`;
     return [{ path: node.group.path, cause, remedy }];
   });

@@ -1,4 +1,4 @@
-/** Turns pools and Robot servers into nodes, each with all that k3s is told about it. */
+/** Turns pools, Robot servers and foreign hosts into nodes, each with all that k3s is told about it. */
 import { backupConfig } from "../k3s/backups";
 import { bundledConfig } from "../k3s/bundled";
 import { AddressOwner } from "../addons/ccm-values";
@@ -6,9 +6,19 @@ import { hardenedConfig } from "../k3s/hardening";
 import type { NodeFacts } from "../k3s/config";
 import { combine, type K3sConfig } from "../k3s/merge";
 import type { Overrides } from "../k3s/overrides";
-import { cloudLabels, CONTROL_PLANE_ROLE, type Labels, POOL_LABEL, robotLabels } from "../base/labels";
+import {
+  cloudLabels,
+  CONTROL_PLANE_ROLE,
+  foreignLabels,
+  type Labels,
+  POOL_LABEL,
+  robotLabels,
+} from "../base/labels";
+import { IpFamily, ofFamily } from "../base/families";
 import { describeLocation, ROBOT_ZONE } from "../base/locations";
 import type { NetworkPlan } from "../network/network";
+import { type Machine, type Reach, reachOf } from "../network/reach";
+import { FOREIGN_PREFIX, type PlannedHost } from "./foreign";
 import { type Pool, Role } from "./pools";
 import { MESH_INTERFACE, PRIVATE_INTERFACE } from "../base/ports";
 import { type Path, type Problem, quote } from "../base/problems";
@@ -16,11 +26,16 @@ import { addressesIn } from "../base/cidrs";
 import { type PlannedRobot, robotProviderId } from "./robot";
 import type { PoolSpec, Spec } from "../spec/schema";
 
-/** Nodes that the spec describes together: a pool, or one Robot server. */
+/** Stands for the server type and the place of a foreign host. */
+export const FOREIGN = "external";
+
+/** Nodes that the spec describes together: a pool, one Robot server, or one foreign host. */
 export interface Group {
   name: string;
   role: Role;
   path: Path;
+  kind: Machine["kind"];
+  reach: Reach;
   spec: Pick<
     PoolSpec,
     "labels" | "taints" | "k3sConfig" | "rebootGeneration" | "packages" | "sysctls" | "setupScript"
@@ -30,8 +45,7 @@ export interface Group {
   networkZone: string;
   /** The labels that describe the servers. */
   instanceLabels: Labels;
-  /** Of a Robot server. */
-  serverNumber?: number;
+  providerId: string;
   /** Its members then stand for the servers that it may have. */
   autoscale?: PoolSpec["autoscale"];
   members: readonly { name: string; ipv4: string }[];
@@ -44,43 +58,66 @@ export interface PlannedNode extends NodeFacts {
   overrides: K3sConfig;
 }
 
+export function ipv4Of({ nodeIps }: PlannedNode): string {
+  return ofFamily(nodeIps, IpFamily.Ipv4) ?? "";
+}
+
 export function cloudProviderId(serverId: string): string {
   return `hcloud://${serverId}`;
 }
 
-function groupsOf(pools: readonly Pool[], robots: readonly PlannedRobot[]): Group[] {
-  const groups = [
-    ...pools.map(({ name, role, path, spec, nodes, slots }): Group => {
-      const { serverType, location } = spec;
-      const { networkZone } = describeLocation(location);
-      return {
-        name,
-        role,
-        path,
-        spec,
-        serverType,
-        location,
-        networkZone,
-        instanceLabels: cloudLabels(serverType, location),
-        members: [...nodes, ...slots],
-        autoscale: slots.length > 0 ? spec.autoscale : undefined,
-      };
+/** What the spec lists. */
+export interface Machines {
+  pools: readonly Pool[];
+  robots: readonly PlannedRobot[];
+  hosts: readonly PlannedHost[];
+}
+
+type Unplaced = Omit<Group, "kind" | "reach"> & { machine: Machine };
+
+function groupOfPool({ name, role, path, spec, nodes, slots }: Pool): Unplaced {
+  const { serverType, location, publicNetwork } = spec;
+  return {
+    ...{ name, role, path, spec, serverType, location },
+    machine: { kind: "cloud", publicNetwork },
+    networkZone: describeLocation(location).networkZone,
+    instanceLabels: cloudLabels(serverType, location),
+    providerId: cloudProviderId("<server-id>"),
+    members: [...nodes, ...slots],
+    autoscale: slots.length > 0 ? spec.autoscale : undefined,
+  };
+}
+
+function groupOfRobot(robot: PlannedRobot): Unplaced {
+  const { key: name, role, path, spec } = robot;
+  return {
+    ...{ name, role, path, spec, serverType: "robot", location: "robot", networkZone: ROBOT_ZONE },
+    machine: { kind: "robot", firewall: spec.firewall },
+    instanceLabels: robotLabels(),
+    providerId: robotProviderId(spec.serverNumber),
+    members: [robot],
+  };
+}
+
+function groupOfHost(host: PlannedHost): Unplaced {
+  const { key: name, path, spec } = host;
+  return {
+    ...{ name, role: Role.Worker, path, spec, serverType: FOREIGN, location: FOREIGN, networkZone: FOREIGN },
+    machine: { kind: "foreign", behindNat: spec.behindNat },
+    instanceLabels: foreignLabels(),
+    providerId: FOREIGN_PREFIX + host.name,
+    members: [host],
+  };
+}
+
+function groupsOf({ pools, robots, hosts }: Machines, spec: Spec, network: NetworkPlan): Group[] {
+  const groups = [...pools.map(groupOfPool), ...robots.map(groupOfRobot), ...hosts.map(groupOfHost)].map(
+    ({ machine, ...group }): Group => ({
+      ...group,
+      kind: machine.kind,
+      reach: reachOf(machine, spec, network),
     }),
-    ...robots.map((robot): Group => {
-      const { key: name, role, path, spec } = robot;
-      const place = { serverType: "robot", location: "robot", networkZone: ROBOT_ZONE };
-      return {
-        name,
-        role,
-        path,
-        spec,
-        ...place,
-        instanceLabels: robotLabels(),
-        serverNumber: spec.serverNumber,
-        members: [robot],
-      };
-    }),
-  ];
+  );
   return [Role.ControlPlane, Role.Worker].flatMap((role) => groups.filter((group) => group.role === role));
 }
 
@@ -98,23 +135,23 @@ export function planNodes(
   spec: Spec,
   clusterName: string,
   network: NetworkPlan,
-  pools: readonly Pool[],
-  robots: readonly PlannedRobot[],
+  machines: Machines,
 ): PlannedNode[] {
-  const groups = groupsOf(pools, robots);
+  const groups = groupsOf(machines, spec, network);
   const hasWorkers = groups.some(({ role, members }) => role === Role.Worker && members.length > 0);
   const reserved = !(spec.scheduleOnControlPlanes ?? !hasWorkers);
   return groups.flatMap((group) => {
-    const { role, serverNumber } = group;
+    const { role, kind, reach, providerId } = group;
     const own = reserved && role === Role.ControlPlane ? [`${CONTROL_PLANE_ROLE}:NoSchedule`] : [];
-    const privateInterface = serverNumber === undefined ? PRIVATE_INTERFACE : "<vlan-interface>";
+    const privateInterface = kind === "robot" ? "<vlan-interface>" : PRIVATE_INTERFACE;
     const shared = {
       group,
       role,
       hostDigest: "<host-digest>",
-      externalIps: network.families.map((family) => `<public-${family}>`),
+      externalIps: reach.publicFamilies.map((family) => `<public-${family}>`),
+      apiAddress: role === Role.ControlPlane && reach.egress === "gateway" ? "<gateway>" : undefined,
       interface: network.mesh ? MESH_INTERFACE : privateInterface,
-      providerId: serverNumber === undefined ? cloudProviderId("<server-id>") : robotProviderId(serverNumber),
+      providerId,
       labels: {
         ...group.spec.labels,
         ...(network.addressOwner === AddressOwner.K3s && group.instanceLabels),

@@ -89,6 +89,7 @@ export function planPools(clusterName: string, spec: Spec, nodeCidr: string): Po
         pool.image ?? "",
         pool.generation,
         ...(pool.autoscale ? ["autoscaled"] : []),
+        ...(pool.publicNetwork ? [] : ["private"]),
       ]);
       const id = `${name}-${sha256(identity).slice(0, 5)}`;
       const address = addressSequence(nodeCidr, identity);

@@ -62,7 +62,10 @@ interface Listener extends Port {
   address: string;
 }
 
-function listeners({ listening }: HostFacts): Listener[] {
+/** Addresses that nobody else can reach. */
+export const LOCAL_ONLY = /^(127\.|\[::1\]|\[fe80:)/;
+
+export function listeners({ listening }: HostFacts): Listener[] {
   return listening.map((line) => {
     const [, protocol = "", address = "", port = ""] = /^(\w+) (.*):(\d+)$/.exec(line) ?? [];
     return { protocol, address, port: Number(port) };
@@ -127,7 +130,7 @@ export function closedBy(rules: readonly { protocol: string; port?: string }[], 
   const isOpen = ({ protocol, port }: Port): boolean =>
     rules.some((rule) => rule.protocol === protocol && rule.port !== undefined && inPorts(rule.port, port));
   const closed = listeners(facts).filter(
-    (listener) => !/^(127\.|\[::1\]|\[fe80:)/.test(listener.address) && !isOpen(listener),
+    (listener) => !LOCAL_ONLY.test(listener.address) && !isOpen(listener),
   );
   return [...new Set(closed.map(({ protocol, port }) => `${port}/${protocol}`))];
 }

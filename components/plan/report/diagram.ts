@@ -1,4 +1,5 @@
 /** A topology as a Mermaid flowchart. */
+import { FOREIGN } from "../nodes/nodes";
 import { Role } from "../nodes/pools";
 import type { PoolOutline, Topology } from "./topology";
 
@@ -15,9 +16,26 @@ function label(...lines: string[]): string {
   return `["${escaped.join("<br>")}"]`;
 }
 
-function servers({ serverType, location, count, autoscale }: PoolOutline): string {
+const MOST_PEERS = 5;
+
+function servers({ serverType, location, count, autoscale, behind }: PoolOutline): string {
+  if (serverType === "robot") return "Robot server";
+  if (serverType === FOREIGN) return behind ? "foreign host behind NAT" : "foreign host";
   const size = autoscale ? `${autoscale.min} to ${autoscale.max}` : count;
-  return serverType === "robot" ? "Robot server" : `${size} × ${serverType} in ${location}`;
+  return `${size} × ${serverType} in ${location}${behind ? ", no public address" : ""}`;
+}
+
+function drawEntrance({ gateway, peers = [] }: Topology): string[] {
+  const rest = peers.length - MOST_PEERS;
+  const names = [...peers.slice(0, MOST_PEERS), ...(rest > 0 ? [`and ${rest} more`] : [])];
+  return [
+    ...(gateway
+      ? [`gateway${label("gateway", `${gateway.serverType} in ${gateway.location}`)} --- network`]
+      : []),
+    ...(peers.length > 0
+      ? [`peers${label("WireGuard peers", ...names)} -.-> ${gateway ? "gateway" : "network"}`]
+      : []),
+  ];
 }
 
 function drawPool(id: string, pool: PoolOutline, change: string | undefined): string[] {
@@ -48,6 +66,7 @@ export function drawTopology(now: Topology, before?: Topology): string {
   const gone = now.morePools > 0 ? [] : (before?.pools.filter((pool) => !now.pools.some(same(pool))) ?? []);
   const lines = [
     `network${label(now.name, now.mesh ? "WireGuard mesh" : "private network")}`,
+    ...drawEntrance(now),
     ...now.loadBalancers.map(
       ({ name, type, location }, index) =>
         `balancer${index}${label(name, `${type} in ${location}`)} --> network`,

@@ -37,6 +37,9 @@ export interface PlanReport extends Omit<ChartValues, "ccmValues"> {
   nodes: NodeReport[];
   /** Only if there are any. */
   autoscaledPools?: AutoscaledPoolReport[];
+  gateway?: { name: string; serverType: string; location: string; internalIp: string };
+  /** Only if there are any: their addresses in the tunnel, by name. */
+  peers?: Record<string, string>;
   mtu: Mtu;
   /** `null` if the CCM is turned off. */
   ccmValues: Mapping | null;
@@ -78,6 +81,7 @@ export function reportPlan(plan: Plan): PlanReport {
     internalIps: addresses,
     k3sConfig: configOf(template),
   }));
+  const { gateway, peers } = plan;
   return {
     nodes: plan.nodes.map((node) => ({
       name: node.name,
@@ -89,6 +93,15 @@ export function reportPlan(plan: Plan): PlanReport {
       k3sConfig: configOf(node),
     })),
     ...(autoscaledPools.length > 0 && { autoscaledPools }),
+    ...(gateway && {
+      gateway: {
+        name: gateway.name,
+        serverType: gateway.serverType,
+        location: gateway.location,
+        internalIp: gateway.ipv4,
+      },
+    }),
+    ...(peers.length > 0 && { peers: Object.fromEntries(peers.map(({ name, address }) => [name, address])) }),
     mtu: plan.mtu,
     ccmValues: null,
     ...chartValues(plan),

@@ -14,16 +14,18 @@ export interface PoolBounds {
   max: number;
 }
 
-/** A pool, or one Robot server. */
+/** A pool, one Robot server, or one foreign host. */
 export interface PoolOutline {
   name: string;
   role: Role;
-  /** `robot` for a Robot server, like the location. */
+  /** `robot` for a Robot server and `external` for a foreign host, like the location. */
   serverType: string;
   location: string;
   /** Of the nodes that the stack makes. */
   count: number;
   autoscale?: PoolBounds;
+  /** What its nodes are behind, if they have no public address: `gateway` or `nat`. */
+  behind?: string;
   /** The names of its first nodes. */
   nodes: string[];
 }
@@ -31,6 +33,11 @@ export interface PoolOutline {
 export interface LoadBalancerOutline {
   name: string;
   type: string;
+  location: string;
+}
+
+export interface GatewayOutline {
+  serverType: string;
   location: string;
 }
 
@@ -43,12 +50,22 @@ export interface Topology {
   /** How many pools are left out. */
   morePools: number;
   loadBalancers: LoadBalancerOutline[];
+  gateway?: GatewayOutline;
+  /** The names of `access.peers`, if there are any. */
+  peers?: string[];
 }
 
-function outline({ name, role, serverType, location, members, autoscale }: Group): PoolOutline {
-  if (autoscale) return { name, role, serverType, location, count: 0, autoscale, nodes: [] };
+function outline({ name, role, serverType, location, members, autoscale, reach }: Group): PoolOutline {
+  const shared = {
+    name,
+    role,
+    serverType,
+    location,
+    ...(reach.egress !== "own" && { behind: reach.egress }),
+  };
+  if (autoscale) return { ...shared, count: 0, autoscale, nodes: [] };
   const nodes = members.slice(0, MOST_NAMES).map((member) => member.name);
-  return { name, role, serverType, location, count: members.length, nodes };
+  return { ...shared, count: members.length, nodes };
 }
 
 export function loadBalancersOf({ spec }: Plan): LoadBalancerOutline[] {
@@ -60,6 +77,7 @@ export function loadBalancersOf({ spec }: Plan): LoadBalancerOutline[] {
 }
 
 export function topologyOf(plan: Plan): Topology {
+  const { gateway, peers } = plan;
   const groups = [...new Set(mostNodes(plan).map(({ group }) => group))];
   return {
     name: plan.cluster.name,
@@ -67,5 +85,7 @@ export function topologyOf(plan: Plan): Topology {
     pools: groups.slice(0, MOST_POOLS).map(outline),
     morePools: Math.max(0, groups.length - MOST_POOLS),
     loadBalancers: loadBalancersOf(plan).slice(0, MOST_POOLS),
+    ...(gateway && { gateway: { serverType: gateway.serverType, location: gateway.location } }),
+    ...(peers.length > 0 && { peers: peers.map(({ name }) => name) }),
   };
 }

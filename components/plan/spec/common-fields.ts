@@ -15,3 +15,11 @@ export const taint = f.textField("a taint, as key=value:Effect or key:Effect", (
 
 export const passThrough = f.map(z.unknown()).default({});
 export const ipFamiliesSchema = f.list(f.choice(["ipv4", "ipv6"])).default(["ipv4"]);
+
+export const bastionSchema = f.section({
+  address: f.input,
+  port: f.integer(1, 65_535).optional(),
+  user: f.input.optional(),
+  privateKey: f.input,
+  hostKey: f.input,
+});

@@ -12,6 +12,13 @@ const STAND_INS = new Map<unknown, string>([
   ["max", "10"],
 ]);
 
+/** Their entries have required keys for which nothing can stand in, so a faulty one goes whole. */
+function salvaged(path: Path): Path {
+  const [first, second] = path;
+  if (first === "hosts") return path.slice(0, 2);
+  return first === "access" && second === "peers" ? path.slice(0, 3) : path;
+}
+
 /** A copy of `value` in which what stands at `path` is left out, or replaced by its stand-in. A list goes whole. */
 function without(value: unknown, [key, ...rest]: Path, required: boolean): unknown {
   if (typeof key !== "string" || !(isMapping(value) || value == null)) return undefined;
@@ -34,7 +41,10 @@ export function parseSpec(raw: unknown): { spec?: Spec; problems: Problem[] } {
   // The first round drops faulty values; the second stands in for those that turn out to be required.
   for (const required of [false, true]) {
     if (result.success || problems.length > MOST_TO_SALVAGE) break;
-    rest = toProblems(result.error.issues).reduce((value, { path }) => without(value, path, required), rest);
+    rest = toProblems(result.error.issues).reduce(
+      (value, { path }) => without(value, salvaged(path), required),
+      rest,
+    );
     result = specSchema.safeParse(rest);
   }
   return { spec: result.data, problems };

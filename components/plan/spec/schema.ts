@@ -2,12 +2,14 @@ import { z } from "zod";
 import { addOnSchemas } from "../addons/list";
 import { backupsSchema, restoreSchema } from "../k3s/backups";
 import * as f from "../base/fields";
-import { ipFamiliesSchema, passThrough, taint } from "./common-fields";
+import { bastionSchema, ipFamiliesSchema, passThrough, taint } from "./common-fields";
+import { foreignHostFields } from "./foreign-schema";
 import { hostSetupFields } from "./host-setup";
 import { registriesSchema } from "../k3s/registries";
 import { Check } from "../live/findings";
 import { robotCredentialFields, robotServerFields } from "./robot-schema";
 import { type Deferrable, isDeferred, isMapping } from "../base/values";
+import { wireGuardKey } from "./wireguard-key";
 
 export const MAX_NODES = 2000;
 export const DEFAULT_K3S_MIRROR = "https://github.com/k3s-io/k3s/releases/download";
@@ -29,7 +31,13 @@ const seconds = f.integer(1, 86_400);
 
 const location = f.lowerCase('a location, such as "fsn1"', /^[a-z][a-z0-9]{1,15}$/);
 
-/** What a pool and a Robot server both say about their Nodes. */
+const serverType = f.lowerCase('a server type, such as "cpx22"', /^[a-z][a-z0-9-]{0,30}[a-z0-9]$/);
+const image = f.lowerCase(
+  'a Debian or Ubuntu image, such as "debian-12" or "ubuntu-24.04", or the ID of a snapshot of one',
+  /^(debian-\d+|ubuntu-\d+\.\d+|\d+)$/,
+);
+
+/** What a pool, a Robot server and a foreign host all say about their Nodes. */
 const nodeFields = {
   labels: f.map(z.preprocess((value) => value ?? "", f.text)).default({}),
   taints: f.list(taint).default([]),
@@ -40,21 +48,17 @@ const nodeFields = {
 };
 
 const poolFields = f.section({
-  serverType: f.lowerCase('a server type, such as "cpx22"', /^[a-z][a-z0-9-]{0,30}[a-z0-9]$/),
+  serverType,
   location,
   count: f.integer(0, MAX_NODES).optional(),
   autoscale: f.section({ min: f.integer(0, MAX_NODES).default(0), max: f.integer(1, MAX_NODES) }).optional(),
-  image: f
-    .lowerCase(
-      'a Debian or Ubuntu image, such as "debian-12" or "ubuntu-24.04", or the ID of a snapshot of one',
-      /^(debian-\d+|ubuntu-\d+\.\d+|\d+)$/,
-    )
-    .optional(),
+  image: image.optional(),
   ...nodeFields,
   generation,
   skip: f.list(f.integer(1, 9999)).default([]),
   spread: f.boolean.optional(),
   publicAddresses: f.list(f.text).default([]),
+  publicNetwork: f.boolean.default(true),
 });
 
 /** The most servers that one of Hetzner's spread placement groups holds. */
@@ -90,6 +94,14 @@ const robotServer = f.section({
   nodeName: f.text.optional(),
   privateIp: f.ipv4.optional(),
   firewall: f.boolean.default(true),
+});
+
+const foreignHost = f.section({ ...foreignHostFields, ...nodeFields });
+
+const peer = f.section({
+  publicKey: wireGuardKey,
+  tcpPorts: f.list(f.ports).default([]),
+  udpPorts: f.list(f.ports).default([]),
 });
 
 const accessRule = f.section({
@@ -211,20 +223,14 @@ export const specSchema = f.section({
       api: f.list(f.cidr).optional(),
       nodePorts: f.list(f.cidr).optional(),
       rules: f.map(accessRule).default({}),
+      peers: f.map(peer).default({}),
+      peerCidr: f.cidr.default("10.44.0.0/16"),
     })
     .prefault({}),
   ssh: f
     .section({
       authorizedKeys: f.list(f.publicKey).default([]),
-      bastion: f
-        .section({
-          address: f.input,
-          port: f.integer(1, 65_535).optional(),
-          user: f.input.optional(),
-          privateKey: f.input,
-          hostKey: f.input,
-        })
-        .optional(),
+      bastion: bastionSchema.optional(),
     })
     .prefault({}),
   checks: f.section({ skip: f.list(f.choice(Object.values(Check))).default([]) }).prefault({}),
@@ -236,6 +242,8 @@ export const specSchema = f.section({
   hcloudToken: f.input.optional(),
   secret: f.input.optional(),
   robot: f.section({ ...robotCredentialFields, servers: f.map(robotServer).default({}) }).prefault({}),
+  hosts: f.map(foreignHost).default({}),
+  gateway: f.section({ serverType, location, image: image.optional(), generation }).optional(),
   loadBalancers: f.map(loadBalancer).default({}),
   publicAddresses: f.map(f.section({ location })).default({}),
   registries: registriesSchema.optional(),
@@ -246,6 +254,7 @@ export const specSchema = f.section({
 export type Spec = z.output<typeof specSchema>;
 export type PoolSpec = z.output<typeof pool>;
 export type RobotServerSpec = z.output<typeof robotServer>;
+export type ForeignHostSpec = z.output<typeof foreignHost>;
 export type FileSpec = z.output<typeof file>;
 
 /** The most nodes that a pool can have. */

@@ -1,0 +1,83 @@
+/** What a foreign host must be like before it is changed, judged from what it reports. */
+import { portBounds } from "../base/ports";
+import type { Decisions } from "../decisions";
+import { Cni } from "../k3s/config";
+import { Role } from "./pools";
+import {
+  findObstacles,
+  type HostFacts,
+  listeners,
+  LOCAL_ONLY,
+  type Needs,
+  type Port,
+  portsOf,
+} from "./robot-host";
+
+/** From the host to a node's public address. */
+export interface MeshPath {
+  address: string;
+  /** Of the mesh. */
+  mtu: number;
+}
+
+export interface ForeignNeeds extends Needs {
+  /** As `first-last`. */
+  nodePorts: string;
+  /** Absent if it is not to be measured. */
+  path?: MeshPath;
+}
+
+const tcp = (...ports: number[]): Port[] => ports.map((port) => ({ protocol: "tcp", port }));
+
+/** Where the cluster listens on all of a worker's addresses, besides node ports and WireGuard. */
+export function exposedPorts({ cluster, nodes }: Decisions): Port[] {
+  const shares = nodes.some(({ overrides }) => overrides["embedded-registry"] === true);
+  return [
+    ...tcp(10_250, 10_256),
+    { protocol: "udp", port: 8472 },
+    // Its health checks, Hubble, and the metrics of its agent, operator, Envoy and Hubble.
+    ...(cluster.cni === Cni.Cilium ? tcp(4240, 4244, 9962, 9963, 9964, 9965) : []),
+    ...(shares ? tcp(5001, 6443) : []),
+  ];
+}
+
+export function neededPorts(plan: Decisions): Port[] {
+  const all = [...portsOf(Role.Worker, true), ...exposedPorts(plan)];
+  return [...new Map(all.map((one) => [`${one.protocol}/${one.port}`, one])).values()];
+}
+
+/** Each reason not to take over a host that belongs to no cluster yet. */
+export function foreignObstacles(facts: HostFacts, needs: ForeignNeeds): string[] {
+  const [first, last] = portBounds(needs.nodePorts);
+  const shut = listeners(facts)
+    .filter(({ address, port }) => first <= port && port <= last && !LOCAL_ONLY.test(address))
+    .map(
+      ({ protocol, port }) =>
+        `Something listens on ${protocol} port ${port}, which is among the node ports (${needs.nodePorts}) and would be shut. Stop it, or move it.`,
+    );
+  return [...findObstacles(facts, needs), ...new Set(shut)];
+}
+
+/** Between IPv4 addresses. */
+const WIREGUARD_OVERHEAD = 60;
+
+/** The size on the way of the mesh's largest packet. */
+export function packetOf(mtu: number): number {
+  return mtu + WIREGUARD_OVERHEAD;
+}
+
+/** `measured` is what path.sh printed. */
+export function judgePath({ address, mtu }: MeshPath, measured: number | null): string[] {
+  const skipping = "To go on without that check, set checkMtu: false.";
+  if (measured === null)
+    return [`It has no ping, with which the MTU of its path is measured. Install iputils-ping. ${skipping}`];
+  if (measured === 0)
+    return [
+      `Its pings to the node at ${address} get no answer, so the MTU of its path is unknown. Let ICMP pass. ${skipping}`,
+    ];
+  if (measured >= packetOf(mtu)) return [];
+  return [
+    `Its path to ${address} carries ${measured} bytes, and the mesh sends ${packetOf(mtu)}, so large packets would be lost. ` +
+      `Give it a wider path, or join it to a new cluster with network.mtu: ${measured - WIREGUARD_OVERHEAD}.`,
+  ];
+}
