@@ -28,6 +28,8 @@ export interface Host {
   /** Its public host key, as in `ssh-ed25519 AAAA...`. Every connection checks it. */
   hostKey: pulumi.Input<string>;
   bastion?: Bastion;
+  /** With it, another address or bastion alone runs none of the host's own steps, which previews then show as replaced when they do run. Setting it runs some once. Default: false. */
+  routeMayChange?: boolean;
 }
 
 /** What the first step on a host sets up besides its own work, to save a connection. */
@@ -42,6 +44,11 @@ export interface HostSetup {
   securityUpdates?: boolean;
   /** Runs as root after the rest, and again whenever it changes. It is kept secret. */
   script?: pulumi.Input<string>;
+}
+
+/** For the steps that act on the whole cluster. Their host has to be up anyway, and they are updated in place. */
+export function coordinating(host: Host): Host {
+  return { ...host, routeMayChange: false };
 }
 
 /**

@@ -63,6 +63,7 @@ export class Step<Definition extends StepDefinition = StepDefinition> extends co
   ) {
     const { node, host, delivery = { by: "installed" }, unrepeatable = false } = args;
     const onFirstRun = args.once !== undefined || unrepeatable;
+    const rerouted = host.routeMayChange === true && !unrepeatable;
     const commandText = (first?: unknown): pulumi.Output<string> =>
       pulumi
         .all([pulumi.output(host.user ?? "root"), toJson(args.settings), toJson(first)])
@@ -73,6 +74,8 @@ export class Step<Definition extends StepDefinition = StepDefinition> extends co
         connection: connectionTo(host, node, args.patienceSeconds),
         create: commandText(args.once),
         stdin: toJson(args.input).apply((input) => stepInput(delivery, input)),
+        // The connection would tell of a new host otherwise.
+        ...(rerouted && { triggers: [host.id] }),
         // `create` alone holds `once` and is ignored when it changes; a replacement gets its current value.
         ...(onFirstRun && { triggers: [host.id, args.onceGeneration ?? 0] }),
         ...(onFirstRun && !unrepeatable && { update: commandText() }),
@@ -80,7 +83,13 @@ export class Step<Definition extends StepDefinition = StepDefinition> extends co
         logging: "stderr",
       },
       pulumi.mergeOptions(opts, {
-        ignoreChanges: [...(unrepeatable ? INPUTS : []), ...(onFirstRun ? ["create"] : [])],
+        ignoreChanges: [
+          ...(unrepeatable ? INPUTS : []),
+          ...(onFirstRun ? ["create"] : []),
+          ...(rerouted ? ["connection"] : []),
+        ],
+        // An update would go the way that the state remembers, and a replacement gets the current one. It deletes nothing.
+        ...(rerouted && { replaceOnChanges: ["create", "update", "stdin"], protect: false }),
         additionalSecretOutputs: args.secretOutput ? ["stdout"] : [],
       }),
     );

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { stepName } from "../host/definition";
-import type { Host } from "../host/host";
+import { coordinating, type Host } from "../host/host";
 import { protectIf } from "../pulumi/ordering";
 import { refusing, warn } from "../pulumi/refusal";
 import { createStep, type Step } from "../host/step";
@@ -11,7 +11,8 @@ import { type K3sLayout, planK3s } from "../plan/k3s/layout";
 import { Role } from "../plan/nodes/pools";
 import { apiUrl } from "../plan/base/ports";
 import { entry, mapValues } from "../plan/base/values";
-import { checkExpiry, formatKubeconfig } from "./kubeconfig";
+import { assembleKubeconfig, internalKubeconfig } from "./admin";
+import { checkExpiry } from "./kubeconfig";
 import { admitStep, type SharedSettings, sharedSettingsOf } from "./admit";
 import { createJoin, describeInstall, type Install, type Joined, restoreSetting } from "./node";
 import type { Autoscaling } from "./autoscaling";
@@ -89,6 +90,8 @@ export interface K3sCluster {
 export class K3sControlPlane extends pulumi.ComponentResource {
   /** Secret. It has a context for each control plane. */
   readonly kubeconfig: pulumi.Output<string>;
+  /** Secret. The same with the control planes' node IPs, for whoever can reach those. */
+  readonly internalKubeconfig: pulumi.Output<string>;
   /** For `kubernetes.Provider`, which otherwise takes a new API address for a new cluster. */
   readonly clusterIdentifier: string;
   /** For `deletedWith` on what is inside the cluster, so that `destroy` needs no working API. */
@@ -143,7 +146,7 @@ export class K3sControlPlane extends pulumi.ComponentResource {
       previous = [entry(joined, member).step];
     }
 
-    const host = entry(nodes, coordinator).host;
+    const host = coordinating(entry(nodes, coordinator).host);
     const settings = {
       certificateGeneration: layout.maintenance.certificateGeneration,
       restore: restoreSetting(layout),
@@ -155,6 +158,7 @@ export class K3sControlPlane extends pulumi.ComponentResource {
       { parent: this, dependsOn: [entry(joined, coordinator).step] },
     );
     this.kubeconfig = assembleKubeconfig(credentials, nodes, layout);
+    this.internalKubeconfig = internalKubeconfig(credentials, nodes, layout);
     credentials.result().apply((known) => warn(checkExpiry(known, new Date()), this));
     this.clusterIdentifier = `hetzner-k3s/${layout.facts.name}`;
     const servers = order.map((member) => entry(urls, member));
@@ -190,39 +194,11 @@ function createBootstrap(
     BOOTSTRAP,
     {
       node,
-      host,
+      host: coordinating(host),
       settings: { ...settings, others, reinstall: layout.reinstall },
       input,
     },
     // Run again on a blank server, it would bootstrap a second cluster.
     { ...opts, ignoreChanges: ["*"] },
   );
-}
-
-function assembleKubeconfig(
-  step: Step<typeof KUBECONFIG>,
-  nodes: Record<string, K3sNode>,
-  layout: K3sLayout,
-): pulumi.Output<string> {
-  const servers = mapValues(nodes, ({ externalIps = [], host }) =>
-    pulumi
-      .all([pulumi.output(externalIps), pulumi.output(host.address)])
-      // The deployer is known to reach that one.
-      .apply(([external, address]) => (external.includes(address) ? address : (external[0] ?? address))),
-  );
-  const { facts, coordinator, apiHostname: hostname, proxyUrl } = layout;
-  const text = pulumi
-    .all([step.result(), pulumi.output(servers), pulumi.output(layout.apiAddress)])
-    .apply(([credentials, known, balancer]) =>
-      formatKubeconfig({
-        clusterName: facts.name,
-        credentials,
-        servers: known,
-        coordinator,
-        hostname,
-        balancer,
-        proxyUrl,
-      }),
-    );
-  return pulumi.secret(text);
 }

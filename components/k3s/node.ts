@@ -84,13 +84,14 @@ export function describeInstall(
   layout: K3sLayout,
   tokens: K3sConfig,
 ): Install {
-  const { nodeIps, externalIps = [], providerId, labels = {}, taints = [] } = node;
+  const { nodeIps, externalIps = [], apiAddress, providerId, labels = {}, taints = [] } = node;
   const facts = pulumi.output({
     name,
     role,
     hostDigest: hostDigest(node),
     nodeIps: canonical(nodeIps),
     externalIps: canonical(externalIps),
+    apiAddress,
     interface: node.interface,
     providerId,
     labels,

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type StepDefinition, stepName } from "../host/definition";
+import { coordinating } from "../host/host";
 import { createStep, type Step, type StepArgs } from "../host/step";
 import type { K3sLayout } from "../plan/k3s/layout";
 import { entry, mapValues } from "../plan/base/values";
@@ -29,7 +30,7 @@ export function createRestore(
     createStep(
       `${name}-${stepName(definition, restore.id, ...keys)}`,
       definition,
-      { ...args, host: entry(installs, args.node).node.host },
+      { ...args, host: coordinating(entry(installs, args.node).node.host) },
       { parent, dependsOn, ignoreChanges: ["*"] },
     );
 

@@ -8,6 +8,8 @@ export interface K3sNode {
   nodeIps: pulumi.Input<pulumi.Input<string>[]>;
   /** Public addresses. The kubeconfig names a control plane by the host's address if that is among them or there are none, and else by the first. */
   externalIps?: pulumi.Input<pulumi.Input<string>[]>;
+  /** Of a control plane that is reached through a proxy or a NAT: that address, for its certificate and the kubeconfig. */
+  apiAddress?: pulumi.Input<string>;
   /** The interface that carries all traffic between nodes. */
   interface: pulumi.Input<string>;
   /** The systemd unit that makes that interface. k3s starts after it, and restarts with it. */
