@@ -6,6 +6,14 @@ source "${0%/*}/../host/system.sh"
 # shellcheck source=peers.sh
 source "$HERE/mesh/peers.sh"
 
+# A peer that has rebooted no longer knows where a member behind NAT is. Keepalives expect no answer, so WireGuard
+# would notice only after two minutes. A packet with content that gets none starts a new handshake after 15 s.
+greet_peers() {
+  local addresses address
+  addresses=$(recall "$MESH/greet")
+  for address in $addresses; do { echo >"/dev/udp/$address/9"; } 2>/dev/null || true; done
+}
+
 open_host
 open_mesh "$1"
 # The next hub each time: one that is down or cut off then only delays the news.
@@ -15,5 +23,6 @@ for ((round = RANDOM; ; round++)); do
   [[ -z $hub ]] || pull_peers "$hub"
   # systemd-networkd deletes routes that it did not make, whenever it restarts. The unit sets RANGE.
   for cidr in ${RANGE:?}; do ip route replace unreachable "$cidr" metric 4096; done
+  ((round % 3 != 0)) || greet_peers
   sleep 2
 done

@@ -1,7 +1,8 @@
 import { isIP } from "node:net";
 import * as pulumi from "@pulumi/pulumi";
+import type { AccessSettings } from "../access/steps";
 import { stepName } from "../host/definition";
-import type { Host, HostSetup } from "../host/host";
+import { coordinating, type Host, type HostSetup } from "../host/host";
 import { deliverRuntime, withRuntime } from "../host/runtime";
 import { refuseInputs, refusing } from "../pulumi/refusal";
 import { setupInput, setupSettings } from "../host/setup";
@@ -19,6 +20,10 @@ export interface MeshHost {
   addresses?: pulumi.Input<pulumi.Input<string>[]>;
   /** The IP address at which the others reach it. Default: the host's address. */
   endpoint?: pulumi.Input<string>;
+  /** Whether nobody can dial it. It then dials all others, and cannot be a hub. Only one host may be. Default: false. */
+  behindNat?: boolean;
+  /** What Cluster gives a host where its `access.peers` end. Its contents are no part of the interface. */
+  access?: AccessSettings;
   setup?: HostSetup;
   /** Set it for the hosts of a K3sWorkers, which get new scripts from the control planes. Then no new script runs a step here. A hub ignores it. Default: false. */
   selfUpdating?: boolean;
@@ -50,15 +55,24 @@ export interface MeshMember {
   host: Host;
   addresses: pulumi.Output<string[]>;
   publicKey: pulumi.Output<string>;
+  /** The public key of the tunnel that `access` describes. */
+  accessKey: pulumi.Output<string | undefined>;
 }
 
 /** What the peer list holds about a member. */
 interface Peer {
   publicKey: pulumi.Output<string>;
-  endpoint: pulumi.Output<string>;
+  endpoint?: pulumi.Output<string>;
   addresses: pulumi.Output<string[]>;
   hub: boolean;
 }
+
+interface Tunnel {
+  peer: Peer;
+  accessKey: MeshMember["accessKey"];
+}
+
+const KEEPALIVE_SECONDS = 25;
 
 /** A WireGuard tunnel between every two hosts. */
 export class WireGuardMesh extends pulumi.ComponentResource {
@@ -76,39 +90,50 @@ export class WireGuardMesh extends pulumi.ComponentResource {
     { hosts, ...settings }: WireGuardMeshArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
-    const layout = refusing(() => planMesh(Object.keys(hosts), settings));
+    const behindNat = Object.keys(hosts).filter((member) => hosts[member]?.behindNat);
+    const layout = refusing(() => planMesh(Object.keys(hosts), settings, behindNat));
     super("hetzner-k3s:index:WireGuardMesh", name, {}, opts);
     const select = <T>(record: Record<string, T>, hub: boolean): Record<string, T> =>
       Object.fromEntries(Object.entries(record).filter(([member]) => layout.hubs.includes(member) === hub));
     const admit = (
       step: string,
       hub: string,
+      host: Host,
       peers: Record<string, Peer>,
       dependsOn: Step[],
     ): Step<typeof ADMIT_PEERS> =>
       createStep(
         `${name}-${step}`,
         ADMIT_PEERS,
-        { node: hub, host: entry(hosts, hub).host, ...admission(layout, peers) },
+        { node: hub, host, ...admission(layout, peers) },
         { parent: this, dependsOn },
       );
 
-    const hubs = mapValues(select(hosts, true), (host, member) =>
+    const ofHubs = mapValues(select(hosts, true), (host, member) =>
       bringUp(name, member, host, layout, {}, this),
     );
-    const others = mapValues(select(hosts, false), (host, member) =>
+    const hubs = mapValues(ofHubs, ({ peer }) => peer);
+    const ofOthers = mapValues(select(hosts, false), (host, member) =>
       bringUp(name, member, host, layout, hubs, this),
     );
+    const others = mapValues(ofOthers, ({ peer }) => peer);
+    const coordinator = coordinating(entry(hosts, layout.coordinator).host);
 
     // On every hub, so that those which survive a change can let a new one in. No other member is involved.
-    const admitHubs = layout.hubs.map((hub) => admit(stepName(ADMIT_PEERS, "hubs-on", hub), hub, hubs, []));
-    const admitOthers = admit(stepName(ADMIT_PEERS), layout.coordinator, others, admitHubs);
+    const admitHubs = layout.hubs.map((hub) =>
+      admit(stepName(ADMIT_PEERS, "hubs-on", hub), hub, entry(hosts, hub).host, hubs, []),
+    );
+    const admitOthers = admit(stepName(ADMIT_PEERS), layout.coordinator, coordinator, others, admitHubs);
 
-    this.members = mapValues({ ...hubs, ...others }, ({ hub, addresses, publicKey }, member) => ({
-      host: withRuntime(entry(hosts, member).host, hub ? admitHubs : [admitOthers]),
-      addresses,
-      publicKey,
-    }));
+    this.members = mapValues(
+      { ...ofHubs, ...ofOthers },
+      ({ peer: { hub, addresses, publicKey }, accessKey }, member) => ({
+        host: withRuntime(entry(hosts, member).host, hub ? admitHubs : [admitOthers]),
+        addresses,
+        publicKey,
+        accessKey,
+      }),
+    );
     this.interface = layout.interface;
     this.unit = `wg-quick@${layout.interface}.service`;
     this.mtu = layout.mtu;
@@ -119,7 +144,7 @@ export class WireGuardMesh extends pulumi.ComponentResource {
         PRUNE_PEERS,
         {
           node: layout.coordinator,
-          host: entry(hosts, layout.coordinator).host,
+          host: coordinator,
           settings: { interface: layout.interface },
           input: { wanted: Object.keys(this.members), admitted },
         },
@@ -174,14 +199,14 @@ function bringUp(
   layout: MeshLayout,
   hubs: Record<string, Peer>,
   parent: pulumi.Resource,
-): Peer {
+): Tunnel {
   const hub = layout.hubs.includes(member);
   // Hubs are given each other whenever one changes.
   const generation = hub ? 0 : layout.hubGeneration;
   const addresses = pulumi
     .output(host.addresses ?? [])
     .apply((given) => refusing(() => memberAddresses(member, given, layout.cidrs)));
-  const reachedAt = endpointOf(member, host, layout.port);
+  const reachedAt = host.behindNat ? undefined : endpointOf(member, host, layout.port);
   const resource = `${name}-${stepName(TUNNEL_UP, member)}`;
   const step = createStep(
     resource,
@@ -202,11 +227,13 @@ function bringUp(
         cidrs: layout.cidrs,
         // For the reader of a preview.
         endpoint: reachedAt,
+        keepalive: host.behindNat ? KEEPALIVE_SECONDS : undefined,
         port: layout.port,
         rosterPort: PEER_LIST_PORT,
         mtu: layout.mtu,
         hub,
         setup: setupSettings(host.setup),
+        access: host.access,
       },
       input: setupInput(host.setup),
       // From then on the member follows the peer list, so a changed hub touches no other member's resources.
@@ -215,5 +242,9 @@ function bringUp(
     },
     { parent },
   );
-  return { publicKey: step.result().publicKey, endpoint: reachedAt, addresses, hub };
+  const result = step.result();
+  return {
+    peer: { publicKey: result.publicKey, endpoint: reachedAt, addresses, hub },
+    accessKey: result.apply(({ accessKey }) => accessKey),
+  };
 }

@@ -16,11 +16,13 @@ ask_peers() { jq -nrcS -L "$HERE/mesh" "include \"peers\"; input | $1" "${@:2}" 
 
 # Makes the configuration, and the interface if it is up, match the list.
 apply_peers() {
-  local config hubs
+  local config hubs others
   config=$(ask_peers 'config($self[0]; $key)' --slurpfile self "$MESH/self.json" --rawfile key "$KEY")
   write_file 600 "$CONFIG" <<<"$config"
   hubs=$(ask_peers 'hubs($self[0])' --slurpfile self "$MESH/self.json")
   write_file 644 "$MESH/hubs" <<<"$hubs"
+  others=$(ask_peers 'to_greet($self[0])' --slurpfile self "$MESH/self.json")
+  write_file 644 "$MESH/greet" <<<"$others"
 
   # Never a restart: that would delete the interfaces that others have built on this one.
   if [[ -e $ROOT/sys/class/net/$INTERFACE ]]; then

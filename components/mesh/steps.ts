@@ -1,13 +1,12 @@
 import { z } from "zod";
+import { accessSettings, wireGuardKey as publicKey } from "../access/steps";
 import { nonce, nothing, owner, type StepDefinition } from "../host/definition";
 import { setupInput, setupSettings } from "../host/steps";
 
-const publicKey = z.base64().length(44);
-
-/** By name. */
+/** By name. One behind NAT has no endpoint. */
 const peers = z.record(
   z.string(),
-  z.object({ publicKey, endpoint: z.string(), addresses: z.array(z.string()), hub: z.boolean() }),
+  z.object({ publicKey, endpoint: z.string().optional(), addresses: z.array(z.string()), hub: z.boolean() }),
 );
 
 export const TUNNEL_UP = {
@@ -18,17 +17,20 @@ export const TUNNEL_UP = {
     addresses: z.array(z.string()),
     cidrs: z.array(z.string()),
     /** Only for the reader of a preview. */
-    endpoint: z.string(),
+    endpoint: z.string().optional(),
+    /** Seconds between its packets to each peer, which keep a NAT open. */
+    keepalive: z.number().optional(),
     port: z.number(),
     /** Where hubs serve the peer list. */
     rosterPort: z.number(),
     mtu: z.number(),
     hub: z.boolean(),
     setup: setupSettings,
+    access: accessSettings.optional(),
   }),
   input: setupInput,
   once: z.object({ generation: z.number(), hubs: peers }).partial(),
-  result: z.object({ publicKey }),
+  result: z.object({ publicKey, accessKey: publicKey.optional() }),
 } satisfies StepDefinition;
 
 export const ADMIT_PEERS = {

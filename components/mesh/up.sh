@@ -7,10 +7,12 @@ source "${0%/*}/../host/step.sh"
 source "$HERE/host/setup.sh"
 # shellcheck source=peers.sh
 source "$HERE/mesh/peers.sh"
+# shellcheck source=../access/tunnel.sh
+source "$HERE/access/tunnel.sh"
 
 record_self() {
   local self wanted held environment
-  self=$(jq --arg name "$NODE" '{name: $name, addresses, port, mtu}' "$SETTINGS")
+  self=$(jq --arg name "$NODE" '{name: $name, addresses, port, mtu} + ({keepalive} | map_values(values))' "$SETTINGS")
   if [[ -e $MESH/self.json ]]; then
     wanted=$(jq -c '{name, addresses}' <<<"$self")
     held=$(jq -nc 'input | {name, addresses}' "$MESH/self.json")
@@ -56,6 +58,8 @@ start_services() {
 begin_step "$@"
 need curl wg-quick:wireguard-tools ip:iproute2
 [[ ${SETTING[hub]} == false ]] || need busybox
+# First, so that nothing else that fails keeps a removed peer in.
+apply_access
 set_up_host
 
 open_mesh "${SETTING[interface]}"
@@ -67,4 +71,4 @@ fi
 seed_peers
 start_services
 key=$(wg pubkey <"$KEY")
-echo "{\"publicKey\": \"$key\"}"
+jq -nc --arg publicKey "$key" --arg accessKey "$ACCESS_KEY" '{$publicKey, $accessKey} | map_values(select(. != ""))'

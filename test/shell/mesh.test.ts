@@ -174,3 +174,43 @@ test("the follower takes later entries, and an earlier list brings no revoked pe
   expect(peersOf(host)).toEqual(["w2"]);
   expect(host.calls).toContain("ip route replace unreachable 10.0.0.0/10 metric 4096");
 });
+
+describe("a member behind NAT", () => {
+  const roaming = peer(11, { endpoint: undefined });
+  const admit = (host, members) => passes(host.step(ADMIT_PEERS, { settings, input: { members } }));
+  const prune = (host, wanted) =>
+    passes(host.step(PRUNE_PEERS, { settings, input: { wanted, admitted: [] } }));
+
+  test("has no endpoint on the others, and looks revoked to a runtime that would write a broken one", async () => {
+    const host = hub({});
+    await admit(host, { home: roaming });
+    expect([peersOf(host), host.read(CONFIG).includes("Endpoint")]).toEqual([["home"], false]);
+    const { home } = listOf(host);
+    expect(Object.keys(home).sort()).toEqual(["revoked", "roaming", "version"]);
+    await admit(host, { home: roaming });
+    expect(listOf(host).home).toEqual(home);
+  });
+
+  test("keeps its address from others, and is revoked like them", async () => {
+    const host = hub({});
+    await admit(host, { home: roaming });
+    await refuses(
+      host.step(ADMIT_PEERS, { settings, input: { members: { w1: peer(11) } } }),
+      "home and w1 would both have",
+    );
+    await prune(host, ["a", "home"]);
+    expect(peersOf(host)).toEqual(["home"]);
+    await prune(host, ["a"]);
+    expect([peersOf(host), listOf(host).home.roaming]).toEqual([[], undefined]);
+  });
+
+  test("keeps a path open to each peer, until it is no longer behind NAT", async () => {
+    const host = member();
+    const once = { generation: 0, hubs: { b: peer(2, { hub: true, addresses: ["10.0.0.2"] }) } };
+    const state = () => [host.read(CONFIG).match(/PersistentKeepalive.*/g), host.read(`${MESH}/greet`)];
+    await passes(host.step(TUNNEL_UP, { settings: { ...MEMBER, endpoint: undefined, keepalive: 25 }, once }));
+    expect(state()).toEqual([["PersistentKeepalive = 25"], "10.0.0.2"]);
+    await passes(host.step(TUNNEL_UP, { settings: MEMBER }));
+    expect(state()).toEqual([["PersistentKeepalive = 0"], ""]);
+  });
+});
