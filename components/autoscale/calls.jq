@@ -14,6 +14,8 @@ def lease:
   .settings.link.network as $id
   | first(.server.private_net[] | select("\(.network)" == $id)) // error("the server is not attached to the cluster's Network");
 
+def ssh_address: if own.egress then lease.ip else public_ipv4 end;
+
 # After `max` was lowered, only the peer list has the addresses of the higher numbers.
 def node_ips:
   if .settings.mesh
@@ -25,7 +27,7 @@ def of_family($ipv6): first(node_ips[] | select(contains(":") == $ipv6)) // null
 def values_of_placeholders: {
   "<node-name>": .server.name, "<server-id>": "\(.server.id)", "<host-digest>": .host,
   "<node-ipv4>": of_family(false), "<node-ipv6>": of_family(true),
-  "<public-ipv4>": public_ipv4, "<public-ipv6>": (.server.public_net.ipv6.ip // "" | sub("/64$"; "1"))};
+  "<public-ipv4>": .server.public_net.ipv4.ip, "<public-ipv6>": (.server.public_net.ipv6.ip // "" | sub("/64$"; "1"))};
 
 def filled($values): gsub("(?<word><[a-z0-9-]+>)"; $values[.word] // .word);
 
@@ -62,7 +64,7 @@ def tunnel:
 
 def link:
   command("install"; "link/link.sh"; .server.name;
-    (.settings.link | del(.network)) + {address: lease.ip, mac: lease.mac_address, setup: own.setup}; {}),
+    (.settings.link | del(.network)) + {address: lease.ip, mac: lease.mac_address, setup: own.setup, egress: own.egress}; {}),
   setup_input;
 
 # This control plane comes first, since it is up, and its hub knows the newcomer already.

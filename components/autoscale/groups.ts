@@ -44,7 +44,16 @@ export function describeGroup(
   const secrets = hasSecrets ? digestOf(template.input) : undefined;
   return {
     template,
-    settings: { pool: pool.name, min, max, join, setup, script: script && digestOf(script), secrets },
+    settings: {
+      pool: pool.name,
+      min,
+      max,
+      join,
+      setup,
+      egress: planned.group.reach.egress === "gateway" || undefined,
+      script: script && digestOf(script),
+      secrets,
+    },
     input: {
       digest: digestOf([join, template.input, setup, script]),
       hostKey: secret.apply((known) => deriveFirstContactKey(known, group).publicKey),

@@ -19,7 +19,7 @@ open_server() {
   MESH_INTERFACE=$(jq -r '.mesh.interface // ""' "$CLOUD_SETTINGS")
   echo '{"members": {}}' >"$SCRATCH/peers.json"
   [[ -z $MESH_INTERFACE ]] || cp "$STATE/mesh/$MESH_INTERFACE/public/roster.json" "$SCRATCH/peers.json"
-  ADDRESS=$(about_server calls::public_ipv4)
+  ADDRESS=$(about_server calls::ssh_address)
   install -m 600 /dev/null "$SCRATCH/key"
   jq -er .privateKey "$CLOUD_SETTINGS" >"$SCRATCH/key"
   tar -czf "$SCRATCH/runtime.tar.gz" -C "$HERE" .

@@ -13,6 +13,8 @@ const group = z.object({
   /** With the plan's placeholders, which calls.jq fills in. */
   join: JOIN.settings,
   setup: setupSettings,
+  /** Whether its servers have no public address. */
+  egress: LINK.settings.shape.egress,
   /** For the reader of a preview: salted digests of the set-up script, and of the files and secret settings. */
   script: z.string().optional(),
   secrets: z.string().optional(),

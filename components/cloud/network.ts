@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { after } from "../pulumi/ordering";
 import { refuseInputs } from "../pulumi/refusal";
 import { quote } from "../plan/base/problems";
-import { within } from "../plan/base/cidrs";
+import { addressAt, within } from "../plan/base/cidrs";
 
 export interface VSwitchCoupling {
   id: pulumi.Input<string>;
@@ -31,6 +31,8 @@ export class PrivateNetwork extends pulumi.ComponentResource {
   readonly networkId: pulumi.Output<string>;
   /** The Network's whole CIDR, which for an existing one may be wider than `cidr`. */
   readonly range: pulumi.Output<string>;
+  /** Its first address, through which its servers reach everything. */
+  readonly router: pulumi.Output<string>;
   /** For `dependsOn`. */
   readonly subnets: pulumi.Resource[];
   readonly serverSubnetId: pulumi.Output<string>;
@@ -45,6 +47,7 @@ export class PrivateNetwork extends pulumi.ComponentResource {
         ? new hcloud.Network(name, { name: args.name, ipRange: args.cidr, labels: args.labels }, child).id
         : pulumi.output(args.id);
     this.range = args.id === undefined ? pulumi.output(args.cidr) : existingCidr(id, args.cidr, this);
+    this.router = this.range.apply((cidr) => addressAt(cidr, 1));
 
     const networkId = pulumi.all([id, this.range]).apply(([known]) => Number(known));
     const subnet = (

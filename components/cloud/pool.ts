@@ -4,10 +4,11 @@ import type { Bastion, Host } from "../host/host";
 import { deriveFirstContactKey } from "../host/keys";
 import { awaitLogin } from "../host/provider-limits";
 import { withoutStackTraces } from "../pulumi/lean";
-import { passed, protectIf } from "../pulumi/ordering";
+import { after, passed, protectIf } from "../pulumi/ordering";
 import { refuseInputs } from "../pulumi/refusal";
 import type { HeadStart } from "../plan/nodes/prefetch";
 import { ADDRESS_LABEL } from "../plan/base/labels";
+import { entry } from "../plan/base/values";
 import { checkHostName, DEFAULT_IMAGE, placementGroupOf } from "../plan/nodes/pools";
 import { checkCatalogue } from "./catalogue";
 import { firstContact, userData } from "./first-contact";
@@ -18,6 +19,8 @@ export interface PoolNetwork {
   subnetId: pulumi.Input<string>;
   /** By server name. */
   addresses: Record<string, string>;
+  /** For servers without a public address: the Network's first address. It needs a default route, and the pool a `bastion`. */
+  router?: pulumi.Input<string>;
 }
 
 /** A primary IP that outlives its server. */
@@ -38,7 +41,7 @@ export interface CloudPoolArgs {
   image?: string;
   /** Hetzner labels for the servers and placement groups. */
   labels?: Record<string, string>;
-  /** They apply before the first boot. */
+  /** They apply before the first boot. Servers without a public address can have none. */
   firewallIds: pulumi.Input<pulumi.Input<string>[]>;
   /** A key in the Hetzner project, which new servers accept for root. */
   sshKeyId: pulumi.Input<string>;
@@ -47,6 +50,8 @@ export interface CloudPoolArgs {
   /** Random text from which each server's key for first contact is derived. */
   secret: pulumi.Input<string>;
   bastion?: Bastion;
+  /** The name of a server that is the bastion itself. Its first contact is direct. */
+  ownBastion?: string;
   /** Attaches the servers to a subnet of a Network, at the given addresses. */
   network?: PoolNetwork;
   /** By server name, for new servers. Default: each has an address of its own, which goes with it. */
@@ -70,7 +75,7 @@ const PREFIX_LABEL = "hetzner-k3s/servers";
 
 /** Cloud servers of one kind, each ready for further steps and pinned to its own host key. */
 export class CloudPool extends pulumi.ComponentResource {
-  /** By server name. A host's ID is the server's, and its address the public IPv4 one. */
+  /** By server name. A host's ID is the server's, and its address the public IPv4 one, or without that the one in the Network. */
   readonly hosts: Record<string, Host> = {};
   /** By server name. */
   readonly servers: Record<string, hcloud.Server> = {};
@@ -111,6 +116,7 @@ export class CloudPool extends pulumi.ComponentResource {
       const key = pulumi.secret(args.secret).apply((secret) => deriveFirstContactKey(secret, node));
       const group = args.placementGroupId ?? groups.get(placementGroupOf(number))?.id;
       const lent = args.publicAddresses?.[node];
+      const router = args.network?.router;
       const server = withoutStackTraces(
         () =>
           new hcloud.Server(
@@ -121,9 +127,7 @@ export class CloudPool extends pulumi.ComponentResource {
               location: args.location,
               image,
               labels: { ...labels, ...(lent && { [ADDRESS_LABEL]: lent.name }) },
-              publicNets: lent && [
-                { ipv4Enabled: true, ipv4: pulumi.output(lent.id).apply(Number), ipv6Enabled: true },
-              ],
+              publicNets: publicNetsOf(lent, router === undefined),
               firewallIds: pulumi.output(args.firewallIds).apply((ids) => ids.map(Number)),
               placementGroupId: group === undefined ? undefined : pulumi.output(group).apply(Number),
               // Without aliasIps, the provider detaches and attaches the server at every run.
@@ -131,7 +135,9 @@ export class CloudPool extends pulumi.ComponentResource {
                 { subnetId: args.network.subnetId, ip: args.network.addresses[node], aliasIps: [] },
               ],
               sshKeys: [args.sshKeyId],
-              userData: key.apply(userData),
+              userData: pulumi
+                .all([key, router])
+                .apply(([pair, address]) => userData(pair, { router: address })),
             },
             {
               parent: this,
@@ -154,22 +160,31 @@ export class CloudPool extends pulumi.ComponentResource {
       );
       const host = {
         id: server.id,
-        address: onceRead(server.ipv4Address),
+        address:
+          router === undefined
+            ? onceRead(server.ipv4Address)
+            : after(entry(args.network?.addresses ?? {}, node), [server]),
         privateKey: args.privateKey,
         hostKey: key.publicKey,
-        bastion: args.bastion,
+        bastion: node === args.ownBastion ? undefined : args.bastion,
       };
       const patienceSeconds = args.connectSeconds ?? 300;
       this.servers[node] = server;
       warnIfOff(server, node);
-      this.hosts[node] = firstContact(
+      const contacted = firstContact(
         `${name}-${number}-contact`,
         { node, host, patienceSeconds, once: args.headStart ?? {} },
         { parent: this, dependsOn: earlier && passed(awaitIfNew(host, earlier, patienceSeconds)) },
       );
+      this.hosts[node] = { ...contacted, bastion: args.bastion };
     }
     this.registerOutputs({});
   }
+}
+
+function publicNetsOf(lent: LentAddress | undefined, isPublic: boolean): hcloud.ServerArgs["publicNets"] {
+  if (!isPublic) return [{ ipv4Enabled: false, ipv6Enabled: false }];
+  return lent && [{ ipv4Enabled: true, ipv4: pulumi.output(lent.id).apply(Number), ipv6Enabled: true }];
 }
 
 /** Of the servers that exist before this update, if a bastion makes it matter which are new. */

@@ -6,6 +6,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { staysSilent } from "../checks/ssh-port";
 import type { Host } from "../host/host";
 import { acceptsConnections } from "../host/ssh";
+import { isPrivateAddress } from "../plan/base/cidrs";
 import { SSH_PORT } from "../plan/base/ports";
 import { formatProblem, quote } from "../plan/base/problems";
 import { ifKnown } from "../pulumi/known";
@@ -58,6 +59,15 @@ export async function refuseIfFirewalled(
   );
 }
 
+function adviceFor({ address, bastion }: { address: string; bastion?: { address: string } }): string {
+  if (bastion && [address, bastion.address].some(isPrivateAddress))
+    return `Check that this machine reaches ${bastion.address}, which leads there. Without a public address, Ubuntu may boot minutes late.`;
+  const [from, advice] = bastion
+    ? [`the bastion ${bastion.address}`, "check ssh.bastion"]
+    : ["this machine", "check that this network lets SSH out"];
+  return `Its firewall (access.ssh) must let in the public IPv4 address of ${from}. If it does, ${advice}.`;
+}
+
 /** One warning speaks for a whole pool. */
 const watched = new WeakSet<pulumi.Resource>();
 
@@ -75,12 +85,8 @@ export function warnIfUnanswered(
       if (finished || watched.has(pool) || (await acceptsConnections(target))) return;
       if (finished || watched.has(pool)) return;
       watched.add(pool);
-      const [from, advice] = target.bastion
-        ? [`the bastion ${target.bastion.address}`, "check ssh.bastion"]
-        : ["this machine", "check that this network lets SSH out"];
       await pulumi.log.warn(
-        `${node} has not answered at ${target.address} port ${SSH_PORT} for ${WARN_SECONDS} s. ` +
-          `Its firewall (access.ssh) must let in the public IPv4 address of ${from}. If it does, ${advice}.`,
+        `${node} has not answered at ${target.address} port ${SSH_PORT} for ${WARN_SECONDS} s. ${adviceFor(target)}`,
         pool,
       );
     };

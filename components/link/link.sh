@@ -45,7 +45,7 @@ tell_netplan() {
   done
   definition=$(jq --arg id "$id" '{network: {version: 2, ethernets: {($id): {
     match: {macaddress: .mac}, "set-name": .interface, optional: true, dhcp4: false, mtu, addresses: [.address + "/32"],
-    routes: [{to: .range, via: .gateway, "on-link": true}]}}}}' "$SETTINGS")
+    routes: [{to: (.range, (select(.egress) | "0.0.0.0/0")), via: .gateway, "on-link": true}]}}}}' "$SETTINGS")
   write_file 600 "$NETPLAN" <<<"$definition"
   [[ $CHANGED == true ]] || return 0
   attempt netplan generate
@@ -73,7 +73,7 @@ fi
 
 link=$(jq -r --arg interface "$interface" --arg parent "$parent" --arg address "$address" '
   {INTERFACE: $interface, PARENT: $parent, ADDRESS: "\($address)/\(.subnet // "/32" | split("/")[1])",
-   MAC: .mac, VLAN: .vlan, SUBNET: .subnet, RANGE: .range, GATEWAY: .gateway, MTU: .mtu}
+   MAC: .mac, VLAN: .vlan, SUBNET: .subnet, RANGE: .range, GATEWAY: .gateway, EGRESS: .egress, MTU: .mtu}
   | to_entries[] | "\(.key)=\(.value // "" | @sh)"' "$SETTINGS")
 write_file 644 "$STATE/link" <<<"$link"
 write_file 755 "$LIB/link-up.sh" <"$HERE/link/up.sh"

@@ -21,6 +21,8 @@ export interface LinkHost {
   subnet?: string;
   /** Whether an address that it has on the VLAN already wins over `address`. Default: false. */
   keepAddress?: boolean;
+  /** For a Cloud server without a public address: it reaches the internet through the Network's default route. Default: false. */
+  egress?: boolean;
   setup?: HostSetup;
   /** Set it for the hosts of a K3sWorkers, which get new scripts from the control planes. Then no new script runs a step here. Default: false. */
   selfUpdating?: boolean;
@@ -62,11 +64,19 @@ export class PrivateLinks extends pulumi.ComponentResource {
     );
     super("hetzner-k3s:index:PrivateLinks", name, {}, opts);
 
-    this.members = mapValues(hosts, ({ host, setup, selfUpdating, ...link }, node): LinkedHost => {
+    this.members = mapValues(hosts, ({ host, setup, selfUpdating, egress, ...link }, node): LinkedHost => {
       // A Cloud server's gateway is the Network's first address; a Robot server's, its subnet's.
       const gateway = pulumi.output(link.subnet ?? range).apply((cidr) => addressAt(cidr, 1));
       const fixedName = link.mac === undefined ? undefined : PRIVATE_INTERFACE;
-      const settings = { ...link, interface: fixedName, range, gateway, mtu, setup: setupSettings(setup) };
+      const settings = {
+        ...link,
+        interface: fixedName,
+        range,
+        gateway,
+        egress: egress || undefined,
+        mtu,
+        setup: setupSettings(setup),
+      };
       const first = deliverRuntime(`${name}-${node}`, node, { host, selfUpdating }, this);
       const step = createStep(
         `${name}-${node}`,

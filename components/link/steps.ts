@@ -16,6 +16,8 @@ export const LINK = {
     /** The Network's CIDR. */
     range: z.string(),
     gateway: z.string(),
+    /** Whether the default route leads there too. */
+    egress: z.literal(true).optional(),
     mtu: z.number(),
     setup: setupSettings,
   }),

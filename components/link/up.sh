@@ -3,7 +3,7 @@
 # It is copied out of the runtime, and needs nothing in it.
 set -euo pipefail
 ROOT=${HETZNER_K3S_ROOT:-}
-declare INTERFACE PARENT ADDRESS MAC VLAN SUBNET RANGE GATEWAY MTU
+declare INTERFACE PARENT ADDRESS MAC VLAN SUBNET RANGE GATEWAY MTU EGRESS=""
 # shellcheck source=/dev/null
 source "$ROOT/var/lib/hetzner-k3s/link"
 
@@ -21,6 +21,7 @@ claim_by_mac() {
   done
   found=$(basename "${found%/*}")
   [[ $found != "$INTERFACE" ]] || return 0
+  # The step's own connection may run over it. It lasts, since the address is back before TCP gives up.
   systemctl stop "hc-net-ifup@$found.service" 2>/dev/null || true
   ip link set dev "$found" down
   ip address flush dev "$found"
@@ -37,3 +38,4 @@ held=$(ip -oneline address show dev "$INTERFACE" to "${ADDRESS%/*}")
 [[ -n $held ]] || ip address add "$ADDRESS" dev "$INTERFACE"
 # On a VLAN whose subnet is the whole network, there is nothing to route.
 [[ $RANGE == "$SUBNET" ]] || ip route replace "$RANGE" via "$GATEWAY" dev "$INTERFACE" onlink
+[[ -z $EGRESS ]] || ip route replace default via "$GATEWAY" dev "$INTERFACE" onlink

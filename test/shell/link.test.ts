@@ -46,6 +46,12 @@ test("a Cloud server's interface is found by its MAC address, and gets its name,
   ]);
 });
 
+test("one without a public address gets its default route back after the renaming", async () => {
+  const host = machine().write("/sys/class/net/enp7s0/address", `${CLOUD.mac}\n`);
+  await passes(host.step(LINK, { settings: { ...CLOUD, egress: true } }));
+  expect(changesOn(host).at(-1)).toBe("ip route replace default via 10.0.0.1 dev private0 onlink");
+});
+
 describe("where netplan has the interface", () => {
   const FILE = "/etc/netplan/90-hetzner-k3s.yaml";
 
@@ -75,6 +81,13 @@ describe("where netplan has the interface", () => {
       },
     });
     expect(host.called(/^net/)).toEqual(["netplan generate", "networkctl reload"]);
+  });
+
+  test("it is told the default route of a server without a public address", async () => {
+    const host = ubuntu();
+    await passes(host.step(LINK, { settings: { ...CLOUD, egress: true } }));
+    const { routes } = JSON.parse(host.read(FILE)).network.ethernets["00-hetzner-k3s"];
+    expect(routes.map(({ to }) => to)).toEqual(["10.0.0.0/16", "0.0.0.0/0"]);
   });
 
   test("no file that it refuses is left for the next boot", async () => {
