@@ -1,6 +1,8 @@
 /** The steps' definitions, for tests: finds the one that a command runs, and answers as a host would. */
 import * as autoscale from "../components/autoscale/steps";
 import * as cloud from "../components/cloud/steps";
+import * as foreign from "../components/foreign/steps";
+import * as gateway from "../components/gateway/steps";
 import { readCommand } from "../components/host/read-command";
 import * as k3s from "../components/k3s/steps";
 import * as link from "../components/link/steps";
@@ -9,7 +11,7 @@ import * as robot from "../components/robot/steps";
 
 export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDkw38e/11wWXBxovvVBEEjZuti5fYY2tx72judf4Q5c";
 
-export const STEPS = [autoscale, cloud, k3s, link, mesh, robot].flatMap(Object.values);
+export const STEPS = [autoscale, cloud, foreign, gateway, k3s, link, mesh, robot].flatMap(Object.values);
 
 /** The step that a Command runs, and what it is given. */
 export function callOf({ create, stdin }) {
@@ -23,13 +25,17 @@ export function callOf({ create, stdin }) {
 
 const nonce = "6f1c0b1e-3a52-4d0b-9c57-1d1f6f0a7e11";
 
+export const ACCESS_KEY = `${"B".repeat(42)}A=`;
+const tunnelOf = ({ settings }) => (settings.access ? { accessKey: ACCESS_KEY } : {});
+
 const ANSWERS = new Map([
   [cloud.FIRST_CONTACT, () => ({ hostKey: HOST_KEY })],
   [
     link.LINK,
     ({ settings }) => ({ interface: settings.interface ?? "eth0.4000", address: settings.address }),
   ],
-  [mesh.TUNNEL_UP, () => ({ publicKey: `${"A".repeat(43)}=` })],
+  [mesh.TUNNEL_UP, (call) => ({ publicKey: `${"A".repeat(43)}=`, ...tunnelOf(call) })],
+  [gateway.FORWARD, tunnelOf],
   [mesh.ADMIT_PEERS, () => ({ nonce })],
   [k3s.ADMIT, () => ({ nonce, datastore: false, founded: false, restores: [] })],
   [k3s.BOOTSTRAP, () => ({ founded: true })],

@@ -7,7 +7,18 @@ import { sha256 } from "../plan/base/values";
 import { RUNTIME_VERSION, STATE_FORMAT } from "./version";
 
 const ROOT = path.join(__dirname, "..");
-const FOLDERS = ["autoscale", "cloud", "host", "k3s", "link", "mesh", "robot"];
+const FOLDERS = [
+  "access",
+  "autoscale",
+  "cloud",
+  "foreign",
+  "gateway",
+  "host",
+  "k3s",
+  "link",
+  "mesh",
+  "robot",
+];
 const HOST_FILE = /\.(sh|jq|service|timer|conf)$/;
 
 /** A file by its path below components/. A checkout on Windows may have changed its line ends. */

@@ -6,6 +6,7 @@ source "${0%/*}/../host/step.sh"
 begin_step "$@"
 write_file 755 "$ROOT/usr/local/sbin/hetzner-k3s-uninstall" <"$HERE/robot/uninstall.sh"
 write_file 644 "$STATE/owner" <<<"${SETTING[owner]}"
+[[ ! -v SETTING[foreign] ]] || touch "$STATE/foreign"
 if [[ -v SETTING[addAddress] ]]; then
   write_file 644 "$STATE/address" <<<"ADDRESS=${SETTING[addAddress]}"
   install_unit hetzner-k3s-address.service <"$HERE/robot/address.service"

@@ -1,6 +1,7 @@
-/** A Robot server's own firewall. It goes with the rest when the server is let go. */
+/** The table in nftables of a Robot server or a foreign host. It goes with the rest when the machine is let go. */
+import { isDeepStrictEqual } from "node:util";
 import type { ResultOf, SettingsOf } from "../host/definition";
-import { ifUnreachable, runStep, type Target } from "../host/ssh";
+import { ifUnreachable, runStep, type Target, Unreachable } from "../host/ssh";
 import type { Lifecycle } from "./lifecycle";
 import { poll } from "./poll";
 import { FIREWALL } from "./steps";
@@ -27,12 +28,29 @@ function act(
   return runStep(ssh, node, FIREWALL, { action, seconds: UNDO_SECONDS }, { ruleset });
 }
 
+/** When a cluster is closed or opened, the rules in force may let in only the earlier way. */
+function actEitherWay(
+  inputs: FirewallInputs,
+  olds: FirewallInputs | undefined,
+  action: "try" | "remove",
+): Promise<Loaded> {
+  return act(inputs, action).catch((error: Error) => {
+    const rerouted =
+      olds?.hostId === inputs.hostId && !isDeepStrictEqual(olds.ssh.bastion, inputs.ssh.bastion);
+    if (!rerouted || !(error instanceof Unreachable)) throw error;
+    const ssh = { ...inputs.ssh, bastion: olds.ssh.bastion };
+    return act({ ...inputs, ssh }, action).catch(ifUnreachable(() => Promise.reject(error)));
+  });
+}
+
 export const firewallLifecycle: Lifecycle<FirewallInputs, Loaded> = {
   subject: ({ node }) => `the firewall of ${node}`,
 
-  async apply(inputs) {
-    if (inputs.ruleset === "") return act(inputs, "remove");
-    await act(inputs, "try");
+  async apply(inputs, olds) {
+    // Only the way to the host has changed.
+    if (olds?.ruleset === inputs.ruleset && olds.hostId === inputs.hostId) return olds.result;
+    if (inputs.ruleset === "") return actEitherWay(inputs, olds, "remove");
+    await actEitherWay(inputs, olds, "try");
     const advice = `The new rules cut off this machine, and undo themselves within ${UNDO_SECONDS} s. Add its address to access.ssh.`;
     return poll(
       "a new connection gets through",

@@ -1,12 +1,12 @@
 /** A Robot server from being taken over to being let go. It is never ordered or cancelled, and letting go wipes nothing. */
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { rootCommand } from "../host/command";
-import { execute, runStep, type Target } from "../host/ssh";
+import { runStep, type Target } from "../host/ssh";
 import { formatProblem } from "../plan/base/problems";
 import { type AccountServer, checkInAccount, type RobotIpv6 } from "../plan/nodes/robot";
 import { blockedBySwitch, closedBy, findIpv6, findObstacles, type Needs } from "../plan/nodes/robot-host";
 import type { InstallSpec } from "../plan/spec/robot-schema";
+import { letGo, refuseOver, UNINSTALL } from "./claim";
 import { robotClient, type RobotClient } from "./client";
 import { inspect } from "./inspect";
 import { ensureInstalled, forgetDeployerKey } from "./install";
@@ -41,15 +41,6 @@ export interface Machine {
   hostId: string;
   /** What the host holds as its owner. It differs for each taking over, so that a replaced resource undoes nothing of its successor's. */
   claim: string;
-}
-
-const UNINSTALL = "/usr/local/sbin/hetzner-k3s-uninstall";
-
-function refuseOver(obstacles: readonly string[]): void {
-  if (obstacles.length > 0)
-    throw new Error(
-      ["it cannot join the cluster as it is, and was not taken over:", ...obstacles].join("\n  "),
-    );
 }
 
 async function hostKeyOf(
@@ -141,7 +132,8 @@ async function apply(inputs: MachineInputs, olds?: State<MachineInputs, Machine>
     machine === undefined ||
     !installed ||
     address !== machine.address ||
-    !isDeepStrictEqual(ssh, olds?.ssh)
+    // Another bastion leads to the same host, which may be down.
+    !isDeepStrictEqual({ ...ssh, bastion: undefined }, { ...olds?.ssh, bastion: undefined })
   ) {
     const firewall = await robot.firewall(serverNumber);
     refuseOver(firewall ? blockedBySwitch(firewall, address, inputs.needs, inputs.ipv6 !== undefined) : []);
@@ -176,15 +168,7 @@ export const machineLifecycle: Lifecycle<MachineInputs, Machine> = {
   },
 
   async remove({ credentials, ssh, install, result }) {
-    const command = rootCommand(ssh.user ?? "root", `[[ ! -e $0 ]] || timeout 120 "$0" "$1"`, [
-      UNINSTALL,
-      result.claim,
-    ]);
-    await execute({ ...ssh, ...result }, command).catch((error: Error) => {
-      console.warn(
-        `warning: k3s and its credentials are still on ${result.name} (${result.address}): ${error.message}. Run ${UNINSTALL} there.`,
-      );
-    });
+    await letGo({ ...ssh, ...result }, result.name, result.claim);
     if (install === undefined) return;
     await forgetDeployerKey(robotClient(credentials), ssh.privateKey).catch((error: Error) =>
       console.warn(`warning: this stack's SSH key stays in Robot: ${error.message}`),

@@ -36,6 +36,8 @@ export interface RobotServerArgs extends RobotMachine {
   /** For a CNI that translates node ports before the firewall sees them, as Cilium does: what it has addressed to these passes. */
   podCidrs?: string[];
   bastion?: Bastion;
+  /** Whether the server is that bastion itself. It is then taken over directly. Default: false. */
+  ownBastion?: boolean;
   /** How long one boot may take. Default: 900. */
   bootSeconds?: number;
 }
@@ -67,6 +69,8 @@ const rulesSchema = f.section({
 export class RobotServer extends pulumi.ComponentResource {
   /** Its address is the server's main one. */
   readonly host: Host;
+  /** The same address, without waiting for the server. */
+  readonly ipv4Address: pulumi.Output<string>;
   /** Its public one, with `ipv6`. */
   readonly ipv6Address?: pulumi.Output<string>;
   /** As in Robot: `AX42`, say. */
@@ -76,7 +80,7 @@ export class RobotServer extends pulumi.ComponentResource {
 
   constructor(
     name: string,
-    { account, owner, firewall, bastion, ...settings }: RobotServerArgs,
+    { account, owner, firewall, bastion, ownBastion, ...settings }: RobotServerArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     const spec = refusing(() => parse(schema, settings));
@@ -124,7 +128,7 @@ export class RobotServer extends pulumi.ComponentResource {
         name: spec.name,
         role,
         owner: owner ?? `${pulumi.getProject()}/${pulumi.getStack()}`,
-        ssh: { ...login, hostKey: givenKey },
+        ssh: { ...login, hostKey: givenKey, ...(ownBastion && { bastion: undefined }) },
         install,
         ipv6,
         needs: { ranges, ports: portsOf(role, vlan === undefined), ...network } satisfies Needs,
@@ -147,6 +151,7 @@ export class RobotServer extends pulumi.ComponentResource {
 
     // The given key is known in a preview, so a step that could not check it is refused before the server is taken over.
     this.host = hostAfter({ id: hostId, ...ssh, hostKey: givenKey ?? hostKey }, [wall]);
+    this.ipv4Address = server.server_ip;
     this.ipv6Address = ipv6 && machine.result.apply(({ ipv6Address }) => ipv6Address ?? "");
     this.product = server.product;
     this.dataCentre = server.dc;

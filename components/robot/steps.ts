@@ -3,7 +3,11 @@ import { hostKey, nothing, type StepDefinition } from "../host/definition";
 
 export const CLAIM = {
   script: "robot/claim.sh",
-  settings: z.object({ owner: z.string(), addAddress: z.string().optional() }),
+  settings: z.object({
+    owner: z.string(),
+    addAddress: z.string().optional(),
+    foreign: z.literal(true).optional(),
+  }),
   input: nothing,
   once: nothing,
   result: nothing,

@@ -2,6 +2,7 @@
 # hetzner-k3s-uninstall [OWNER]
 # Takes this host out of its cluster: stops k3s, its containers and the mesh, and removes their
 # credentials and the firewall. The system, its SSH keys, local volumes and etcd's data stay.
+# A foreign host also loses the SSH keys that the cluster added, and gets its earlier sysctls back.
 # Given OWNER, it does nothing unless the host is still that owner's.
 # Most of what it removes need not exist, so it goes on after an error, but for those that could cost data.
 set -uo pipefail
@@ -71,6 +72,19 @@ for folder in "$state"/mesh/*; do
   sed -n 's/^RANGE=//p' "$folder/environment" | xargs -n 1 ip route delete metric 4096 unreachable
   rm -f "$ROOT/etc/wireguard/$name".{conf,conf.sync,key}
 done
+if [[ -e $state/access ]]; then
+  name=$(cat "$state/access")
+  remove_units "wg-quick@$name" hetzner-k3s-rules@access
+  nft delete table inet hetzner_k3s_access 2>/dev/null
+  rm -rf "$ROOT/etc/wireguard/$name".{conf,conf.sync,key} "$ROOT/etc/systemd/system/wg-quick@$name.service.d"
+fi
+rm -f "$ROOT/etc/ssh/sshd_config.d/00-hetzner-k3s.conf"
+# On a Robot server that the stack installed, those keys may be the only ones that its owner has.
+if [[ -e $state/foreign ]]; then
+  keys=$(getent passwd | awk -F: -v root="$ROOT" '{ print root $6 "/.ssh/authorized_keys" }')
+  xargs -d '\n' grep -ls ' hetzner-k3s-managed$' <<<"$keys" | xargs -rd '\n' sed -i --follow-symlinks '/ hetzner-k3s-managed$/d'
+  [[ ! -s $state/sysctls ]] || sysctl --quiet --ignore --load "$state/sysctls"
+fi
 # The VLAN keeps its address until the next boot, in case it had it before.
 remove_units hetzner-k3s-link hetzner-k3s-address hetzner-k3s-firewall
 nft delete table inet hetzner_k3s 2>/dev/null

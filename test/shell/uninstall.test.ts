@@ -90,3 +90,27 @@ test.each([
   await refuses(uninstall(host, "shop 1"), message);
   expect([host.has(`${WAL}/0.wal`), host.has(`${VOLUME}/file`)]).toEqual([true, true]);
 });
+
+test.each([
+  ["a foreign host loses the cluster's SSH keys and sysctls", true],
+  ["a Robot server keeps them, since its owner may have no other key", false],
+])("%s", async (_, foreign) => {
+  const keys = "ssh-ed25519 THEIRS\nssh-ed25519 OURS hetzner-k3s-managed";
+  const host = machine()
+    .write("/home/an admin/.ssh/authorized_keys", `${keys}\n`)
+    .write(`${STATE}/sysctls`, "vm.swappiness = 60\n")
+    .fake({
+      getent: () => "root:x:0:0::/root:/bin/sh\nadmin:x:1000:1000::/home/an admin:/bin/sh\n",
+      sysctl: () => "",
+    });
+  await passes(uninstall(foreign ? host.write(`${STATE}/foreign`) : host));
+  expect([host.read("/home/an admin/.ssh/authorized_keys"), host.called(/^sysctl/).length]).toEqual(
+    foreign ? ["ssh-ed25519 THEIRS", 1] : [keys, 0],
+  );
+});
+
+test("the peers' tunnel goes only if it is the cluster's", async () => {
+  const hosts = [machine().write(`${STATE}/access`, "wg-access\n"), machine()];
+  for (const host of hosts) await passes(uninstall(host.write("/etc/wireguard/wg-access.key")));
+  expect(hosts.map((host) => host.has("/etc/wireguard/wg-access.key"))).toEqual([false, true]);
+});

@@ -1,0 +1,25 @@
+/** Taking over a machine that exists before the cluster and after it, and letting it go. */
+import { rootCommand } from "../host/command";
+import { execute, type Target } from "../host/ssh";
+
+export const UNINSTALL = "/usr/local/sbin/hetzner-k3s-uninstall";
+
+export function refuseOver(obstacles: readonly string[]): void {
+  if (obstacles.length > 0)
+    throw new Error(
+      ["it cannot join the cluster as it is, and was not taken over:", ...obstacles].join("\n  "),
+    );
+}
+
+/** It never fails, so that a dead machine blocks nothing. */
+export async function letGo(target: Target, node: string, claim: string): Promise<void> {
+  const command = rootCommand(target.user ?? "root", `[[ ! -e $0 ]] || timeout 120 "$0" "$1"`, [
+    UNINSTALL,
+    claim,
+  ]);
+  await execute(target, command).catch((error: Error) => {
+    console.warn(
+      `warning: k3s and its credentials are still on ${node} (${target.address}): ${error.message}. Run ${UNINSTALL} there.`,
+    );
+  });
+}
