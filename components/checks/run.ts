@@ -6,9 +6,11 @@ import { asWarnings, Check, errors, finding, type Finding, type Severity } from 
 import { checkMembers, type LiveGroup, orderOf, shortOf } from "../plan/live/groups";
 import { checkNames, checkSshKey, type Collection, plannedNames } from "../plan/live/names";
 import { checkHolders } from "../plan/network/public-addresses";
+import { isClosed, type Service, SERVICES } from "../plan/network/reach";
 import { DEFAULT_IMAGE, Role } from "../plan/nodes/pools";
 import type { AccountServer } from "../plan/nodes/robot";
 import type { Plan } from "../plan/plan";
+import { checkTunnel, narrowedLists } from "./access";
 import { type BucketKeys, checkBucket } from "./bucket";
 import { type Architecture, checkDownload } from "./download";
 import { hasAnyGroup, liveGroups } from "./groups";
@@ -42,6 +44,8 @@ export interface Report {
   results: Result[];
   /** The Cloud servers that an update would buy. `undefined` if that is not known. */
   newServers?: string[];
+  /** In a preview: the lists of `access` that lose a range. */
+  narrowed: Service[];
 }
 
 /** What exists, and so what is new. Where that cannot be known, everything counts as new. */
@@ -74,14 +78,21 @@ const mayGetNodes = ({ orders, newRobots }: Situation): boolean => orders.length
 /** For what an update would stop at, and a preview may see otherwise. */
 const provisional = ({ sources }: Situation): Severity => (sources.stage === "preview" ? "warning" : "error");
 
-function ordersOf({ pools }: Plan): Order[] {
-  return pools.map(({ path, spec: { serverType, location, image = DEFAULT_IMAGE }, nodes }) => ({
+function ordersOf({ pools, gateway }: Plan): Order[] {
+  const ofPools = pools.map(({ path, spec: { serverType, location, image = DEFAULT_IMAGE }, nodes }) => ({
     path,
     serverType,
     location,
     image,
     serverNames: nodes.map(({ name }) => name),
   }));
+  if (gateway === undefined) return ofPools;
+  const { serverType, location, image, name } = gateway;
+  // It runs no k3s.
+  return [
+    ...ofPools,
+    { path: ["gateway"], serverType, location, image, serverNames: [name], onlyWarn: [Check.Download] },
+  ];
 }
 
 function controlPlanesAmong(
@@ -195,6 +206,8 @@ async function firstWorkers(situation: Situation): Promise<Finding[]> {
   if (plan.spec.scheduleOnControlPlanes !== undefined || !wantsWorkers || controlPlanes.length === 0)
     return [];
   const hasWorkers =
+    // Hetzner cannot tell whether these have joined.
+    plan.hosts.length > 0 ||
     servers.some(({ labels }) => labels[ROLE_LABEL] === Role.Worker) ||
     plan.robots.some((one) => one.role === Role.Worker && !newRobots.includes(one)) ||
     groups.some(({ exists }) => exists) ||
@@ -206,6 +219,25 @@ async function firstWorkers(situation: Situation): Promise<Finding[]> {
       "the first worker taints the control planes, and the update stops if that keeps a pod from a local volume there",
     remedy: "Set it to true to keep running pods on them",
   });
+}
+
+function access(situation: Situation): Outcome {
+  const { plan, servers, robot, controlPlanes } = situation;
+  if (!SERVICES.some((what) => isClosed(plan.spec, what))) return "needless";
+  if (servers === undefined || robot.servers === undefined) return undefined;
+  const entrance = plan.gateway?.name ?? plan.coordinator;
+  const exists = [...servers, ...controlPlanes].some(({ name }) => name === entrance);
+  return checkTunnel(plan, { exists, running: isRunning(situation), severity: provisional(situation) });
+}
+
+/** It only feeds a warning, so no answer is none. */
+async function narrowed(situation: Situation): Promise<Service[]> {
+  const { plan, sources, hetzner } = situation;
+  const { access: lists, checks } = plan.spec;
+  const limited = SERVICES.some((what) => lists[what]?.length);
+  if (sources.stage !== "preview" || !limited || !isRunning(situation) || checks.skip.includes(Check.Access))
+    return [];
+  return narrowedLists(plan, await hetzner?.api.list("firewalls").catch(() => []));
 }
 
 function checksFor(situation: Situation, connection: Finding[]): [Result["check"], () => Outcome][] {
@@ -220,6 +252,7 @@ function checksFor(situation: Situation, connection: Finding[]): [Result["check"
     [Check.Names, (): Outcome => hetzner && names(situation, hetzner.project)],
     [Check.Download, (): Outcome => (mayGetNodes(situation) ? download(situation) : "needless")],
     [Check.Backups, (): Outcome => backups(situation)],
+    [Check.Access, (): Outcome => access(situation)],
     ["robot", (): Outcome => (plan.robots.length > 0 ? robot.findings : "needless")],
     ["nodes", (): Outcome => nodes(situation)],
   ];
@@ -257,5 +290,6 @@ export async function runChecks(plan: Plan, sources: Sources, now: Date = new Da
   return {
     results: await Promise.all(results),
     newServers: servers && orders.flatMap(({ serverNames }) => serverNames),
+    narrowed: await narrowed(situation),
   };
 }

@@ -1,5 +1,6 @@
 import { runChecks } from "../../components/checks/run";
 import { formatProblem } from "../../components/plan/base/problems";
+import { mapValues } from "../../components/plan/base/values";
 import { planCluster } from "../../components/plan/plan";
 import { RobotError } from "../../components/robot/transport";
 import { POOL, ROBOT, spec } from "../plan/specs";
@@ -60,7 +61,7 @@ async function expectFound(changes, sources, ...starts) {
 
 test("a spec that can be built passes, and the only write is one that Hetzner must refuse", async () => {
   const { status, newServers } = await run({ backups: BACKUPS, ...withRobot });
-  expect(new Set(Object.values(status))).toEqual(new Set(["passed"]));
+  expect(status).toEqual({ ...mapValues(status, () => "passed"), access: "needless" });
   expect(newServers).toHaveLength(2);
   expect(world.requests.filter((request) => !/^(GET|HEAD) /.test(request))).toEqual(["POST /v1/ssh_keys"]);
 });
@@ -219,7 +220,7 @@ test("with no route to anything, each check warns and none blocks", async () => 
   when(/./, null);
   const robot = () => Promise.reject(new RobotError(0, "", "no answer"));
   const { lines, status } = await run({ backups: BACKUPS, ...withRobot }, { robot });
-  expect(new Set(Object.values(status))).toEqual(new Set(["unchecked"]));
+  expect(status).toEqual({ ...mapValues(status, () => "unchecked"), access: "needless" });
   expect(lines.map((line) => line.split(":")[0])).toEqual(
     ["hcloudToken", "k3s.mirror", "backups.endpoint", "robot"].map((path) => `unchecked ${path}`),
   );

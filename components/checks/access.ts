@@ -1,0 +1,108 @@
+/** Whether the deployer can get in, before the update and after it. */
+import net from "node:net";
+import os from "node:os";
+import { z } from "zod";
+import { contains, within } from "../plan/base/cidrs";
+import { CLUSTER_LABEL } from "../plan/base/labels";
+import { SSH_PORT } from "../plan/base/ports";
+import { type Finding, finding, type Severity } from "../plan/live/findings";
+import { RULE_OF_LIST } from "../plan/network/firewall";
+import { entranceAddress } from "../plan/network/peers";
+import { isClosed, type Service, SERVICES } from "../plan/network/reach";
+import type { Plan } from "../plan/plan";
+
+/** WireGuard repeats a lost handshake after five. */
+const PROBE_SECONDS = 12;
+
+/** The address from which this machine gets there; `undefined` if it does not. */
+export function sourceTowards(host: string, port: number): Promise<string | undefined> {
+  const socket = net.connect({ host, port, timeout: PROBE_SECONDS * 1000 });
+  return new Promise<string | undefined>((resolve) => {
+    socket.on("connect", () => resolve(socket.localAddress));
+    socket.on("timeout", () => resolve(undefined)).on("error", () => resolve(undefined));
+  }).finally(() => socket.destroy());
+}
+
+/** Of a peer's file, whatever `access.peerCidr` was then. A machine that another one routes into the tunnel has none. */
+function isPeerAddress(address: string, { spec }: Plan): boolean {
+  const own = Object.values(os.networkInterfaces()).flatMap((list) => list ?? []);
+  return contains(spec.access.peerCidr, address) || own.some(({ cidr }) => cidr === `${address}/32`);
+}
+
+export interface Entrance {
+  /** Whether the server exists at which peers end: the gateway, or on a mesh the coordinator. */
+  exists: boolean;
+  /** Whether the cluster has any server. */
+  running: boolean;
+  /** For what a preview on another machine may see otherwise. */
+  severity: Severity;
+}
+
+function checkNewEntrance(plan: Plan, closed: readonly Service[], running: boolean): Finding[] {
+  const path = ["access", closed[0] ?? "ssh"];
+  const twoSteps =
+    "List this machine's address in access.ssh and access.api, run `pulumi up`, bring the tunnel up with its new file, and then close them";
+  if (!running)
+    return finding("error", {
+      path,
+      cause: "it is closed, and a new cluster has no tunnel yet",
+      remedy: twoSteps,
+    });
+  if (plan.gateway)
+    return finding("error", {
+      path,
+      cause: "it is closed, and the gateway at which the tunnel ends is to be made anew",
+      remedy: twoSteps,
+    });
+  return finding("error", {
+    path: ["coordinator"],
+    cause: `${plan.coordinator} does not exist yet, and a closed cluster is reached through its coordinator`,
+    remedy: "Name a control plane that runs. A new one can take over once your tunnel has its new file",
+  });
+}
+
+/** For a cluster whose SSH or API only peers reach. */
+export async function checkTunnel(plan: Plan, { exists, running, severity }: Entrance): Promise<Finding[]> {
+  const closed = SERVICES.filter((what) => isClosed(plan.spec, what));
+  if (!exists) return checkNewEntrance(plan, closed, running);
+  const address = entranceAddress(plan);
+  const robot = plan.gateway ? undefined : plan.robots.find(({ name }) => name === plan.coordinator);
+  const source = await sourceTowards(address, robot?.spec.ssh.port ?? SSH_PORT);
+  if (source === undefined) {
+    const ifDown = plan.gateway
+      ? "If the gateway is down, start it"
+      : `If ${plan.coordinator} is down, name another coordinator`;
+    return finding(severity, {
+      path: ["access", closed[0] ?? "ssh"],
+      cause: `it is closed, and this machine does not reach ${address} through the peers' tunnel, so it would be locked out`,
+      remedy: `Bring the tunnel up with its file from the output \`peers\`, or list this machine's address. ${ifDown}`,
+    });
+  }
+  if (!isPeerAddress(source, plan) || plan.peers.some((peer) => peer.address === source)) return [];
+  return finding(severity, {
+    path: ["access", "peers"],
+    cause: `this machine is the peer at ${source}, which this update removes, so it would be locked out half way`,
+    remedy: "Run it from a peer that stays. To change a key, add the new one under another name first",
+  });
+}
+
+const firewallsSchema = z.array(
+  z.object({
+    labels: z.record(z.string(), z.string()),
+    rules: z.array(z.object({ description: z.string().nullish(), source_ips: z.array(z.string()) })),
+  }),
+);
+
+/** The lists from which the update takes a range, by the project's firewalls. One that it empties has a check or a warning of its own. */
+export function narrowedLists({ spec, cluster }: Plan, firewalls: unknown): Service[] {
+  const rules = (firewallsSchema.safeParse(firewalls).data ?? [])
+    .filter(({ labels }) => labels[CLUSTER_LABEL] === cluster.name)
+    .flatMap((firewall) => firewall.rules);
+  return SERVICES.filter((what) => {
+    const wanted = spec.access[what] ?? [];
+    const held = rules
+      .filter(({ description }) => description === RULE_OF_LIST[what])
+      .flatMap((rule) => rule.source_ips);
+    return wanted.length > 0 && held.some((source) => !wanted.some((cidr) => within(source, cidr)));
+  });
+}
