@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { keyOfStep, stepName } from "../host/definition";
 import { BOOTSTRAP, RESTORE_LOAD, ROLLING_UPDATE } from "../k3s/steps";
+import { newHosts } from "./access";
 import type { Autoscaling } from "./groups";
 import { code, counted, groupBy, names } from "./markdown";
 import type { NodeChange } from "./nodes";
@@ -139,11 +140,20 @@ function addressLosses(change: Change): Danger[] {
   return [loss("Address lost", `the ${what} ${code(nameOf(change))} is deleted`)];
 }
 
+function gatewayOutages(change: Change): Danger[] {
+  if (change.parentType !== Type.Gateway || change.type !== Type.Server || change.action !== "replace")
+    return [];
+  const text = `${code(nameOf(change))} is deleted first. Until its successor is set up, nodes without a public address cannot reach the internet or be reached, and then every peer needs a new file`;
+  return [risk("Gateway replaced", text)];
+}
+
+/** `peers` are in Markdown. */
 export function findDangers(
   changes: readonly Change[],
   nodes: readonly NodeChange[],
   setups: readonly SetupChange[],
   autoscaling: Autoscaling,
+  peers: readonly string[],
 ): Danger[] {
   return [
     ...changes.flatMap(diskWipes),
@@ -151,6 +161,8 @@ export function findDangers(
     ...nodeLosses(nodes),
     ...changes.flatMap(addressLosses),
     ...rootAccess([...setups, ...poolSetups(autoscaling)]),
+    ...[...peers, ...changes.flatMap(newHosts)].map((text) => risk("New access", text)),
+    ...changes.flatMap(gatewayOutages),
     ...unattended(autoscaling),
     ...openedPorts(changes),
     ...changes.flatMap(liftedGuards),

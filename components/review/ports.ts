@@ -1,5 +1,5 @@
 /** What a preview lets in from outside that was shut before. */
-import { JOIN_RULE } from "../plan/network/firewall";
+import { GATEWAY_RULE, JOIN_RULE, PEERS_RULE } from "../plan/network/firewall";
 import { z } from "zod";
 import { portBounds, SSH_PORT } from "../plan/base/ports";
 import { readCidr, within } from "../plan/base/cidrs";
@@ -21,7 +21,7 @@ const rulesSchema = z
 type Rule = z.output<typeof rulesSchema>[number];
 
 /** What the package opens by itself, and no spec can shut: these answer no stranger, or only the cluster's own. */
-const INHERENT = ["ICMP", "WireGuard", "Load balancers"];
+const INHERENT = ["ICMP", "WireGuard", PEERS_RULE, "Load balancers"];
 const EVERYONE = ["0.0.0.0/0", "::/0"];
 
 function portRange({ port = "any" }: Rule): [number, number] {
@@ -59,14 +59,17 @@ function opening(rule: Rule, olds: readonly Rule[]): string[] {
   return [`${code(port)} to ${sources.filter(Boolean).join(" and ")}`];
 }
 
-/** The join firewall's rule names each control plane by its address, which a preview lacks until the server exists. */
-function admitsControlPlanes({ description, protocol, port, sourceIps }: Rule): boolean {
+/** These rules name each control plane, or the gateway, by its address, which a preview lacks until the server exists. */
+function admitsOwnServers({ description, protocol, port, sourceIps }: Rule): boolean {
   const isOneHost = (source: unknown): boolean => {
     const text = textOf(source);
     return text === undefined || /^[\d.]+\/32$/.test(text);
   };
   return (
-    description === JOIN_RULE && protocol === "tcp" && port === `${SSH_PORT}` && sourceIps.every(isOneHost)
+    (description === JOIN_RULE || description === GATEWAY_RULE) &&
+    protocol === "tcp" &&
+    port === `${SSH_PORT}` &&
+    sourceIps.every(isOneHost)
   );
 }
 
@@ -81,7 +84,7 @@ function throughFirewall(change: Change): string[] {
   if (after === undefined) return ["perhaps, since the preview does not show its rules"];
   const before = rulesSchema.safeParse(olds?.rules).data ?? [];
   return after
-    .filter((rule) => !(own && (INHERENT.includes(rule.description ?? "") || admitsControlPlanes(rule))))
+    .filter((rule) => !(own && (INHERENT.includes(rule.description ?? "") || admitsOwnServers(rule))))
     .flatMap((rule) => opening(rule, before));
 }
 
@@ -93,7 +96,7 @@ export function openedBy(change: Change): string[] {
     const port = typeof news?.listenPort === "number" ? code(`tcp/${news.listenPort}`) : "a port";
     return [`${port} to **everyone**, since a load balancer has no firewall`];
   }
-  const isFirewall = type === Type.Firewall || type === Type.RobotFirewall;
+  const isFirewall = [Type.Firewall, Type.RobotFirewall, Type.ForeignFirewall].some((kind) => kind === type);
   return isFirewall && (differs(change, "rules") || differs(change, "ruleset"))
     ? throughFirewall(change)
     : [];

@@ -2,6 +2,7 @@
 import { JOIN } from "../k3s/steps";
 import type { Purchase } from "../plan/live/cost";
 import { spreadGroupName } from "../plan/live/names";
+import { newPeers } from "./access";
 import { type Danger, findDangers } from "./dangers";
 import { poolLines } from "./group-lines";
 import { autoscalingChanges, keysOfGroups } from "./groups";
@@ -46,10 +47,18 @@ function isLoss(change: Change): boolean {
 
 const DONE = { create: "created", update: "updated", replace: "replaced", delete: "deleted", same: "" };
 
+const OF_NODES = [
+  Type.Server,
+  Type.RobotMachine,
+  Type.RobotFirewall,
+  Type.ForeignMachine,
+  Type.ForeignFirewall,
+];
+
 function otherLines(changes: readonly Change[], nodeNames: ReadonlySet<string>): string[] {
   const listed = changes.filter(({ type, olds, news, action }) => {
     const inputs = news ?? olds;
-    const ofNode = [Type.Server, Type.RobotMachine, Type.RobotFirewall].some((kind) => kind === type);
+    const ofNode = OF_NODES.some((kind) => kind === type);
     return !(ofNode && action !== "update" && nodeNames.has(textOf(inputs?.name ?? inputs?.node) ?? ""));
   });
   const what = (change: Change): string => {
@@ -79,7 +88,7 @@ export function review({ stack, changes: all }: Preview): Review {
     const told = node === undefined || (runs(step, JOIN) ? nodeNames : moving).has(node);
     return told ? [] : [{ node, reasons: effectOnHost(step) }];
   });
-  const dangers = findDangers(changes, nodes, setups, autoscaling);
+  const dangers = findDangers(changes, nodes, setups, autoscaling, newPeers(allSteps));
   return {
     stack,
     dangers,

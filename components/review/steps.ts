@@ -1,6 +1,7 @@
 /** The package's steps in a preview: which script each runs, on which node, and what it is given. */
 import * as autoscale from "../autoscale/steps";
 import * as cloud from "../cloud/steps";
+import * as gateway from "../gateway/steps";
 import { keyOfStep, parseJson, RUNTIME_FOLDER, type StepDefinition } from "../host/definition";
 import { readCommand } from "../host/read-command";
 import * as host from "../host/steps";
@@ -18,7 +19,7 @@ function definitionsIn(...modules: object[]): StepDefinition[] {
     .filter((value): value is StepDefinition => isMapping(value) && typeof value.script === "string");
 }
 
-const DEFINITIONS = definitionsIn(autoscale, cloud, host, k3s, link, mesh, robot);
+const DEFINITIONS = definitionsIn(autoscale, cloud, gateway, host, k3s, link, mesh, robot);
 
 /** One side of a change. A part that the preview hides is absent. */
 export interface Call {
@@ -65,6 +66,7 @@ function readCall(inputs: Mapping | undefined): Call & Pick<StepChange, "definit
 function definitionByName({ parentType, suffix }: Change): StepDefinition | undefined {
   if (parentType === Type.Links) return link.LINK;
   if (parentType === Type.Pool && suffix.endsWith("-contact")) return cloud.FIRST_CONTACT;
+  if (parentType === Type.Gateway && suffix === "contact") return cloud.FIRST_CONTACT;
   const candidates = parentType === Type.Mesh ? definitionsIn(mesh, host) : DEFINITIONS;
   return candidates.find((definition) => keyOfStep(definition, suffix) !== undefined);
 }
