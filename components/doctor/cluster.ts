@@ -2,6 +2,7 @@
 import type { CloudNetwork, CloudServer } from "../cloud/api";
 import { type Labels, REGION_LABEL } from "../plan/base/labels";
 import { describeLocation, KNOWN_LOCATIONS, ROBOT_ZONE } from "../plan/base/locations";
+import { FOREIGN_PREFIX } from "../plan/nodes/foreign";
 import { type CcmSettings, readSettings } from "./ccm-settings";
 import { canonical, familyOf, firstHost, fitsNetwork, isPublic } from "./ip";
 import type { KubeNode } from "./kubernetes";
@@ -37,6 +38,8 @@ export interface Node {
   /** The machine that it really is, which the CCM may fail to find. */
   server?: Server;
   kind?: Kind;
+  /** Whether its provider ID says that it is not Hetzner's, and no server says otherwise. */
+  foreign: boolean;
   networkZone?: string;
   /** The kubelet's `--node-ip`. */
   nodeIps: string[];
@@ -123,6 +126,7 @@ function describeNode({ metadata, spec, status }: KubeNode, servers: readonly Se
   const ready = status?.conditions?.find(({ type }) => type === "Ready")?.status ?? "True";
   return {
     ...{ name, kind, labels, annotations, claim, server, nodeIps, internalIps, externalIps },
+    foreign: server === undefined && (spec?.providerID ?? "").startsWith(FOREIGN_PREFIX),
     podCidrs: spec?.podCIDRs ?? [],
     uninitialized: tainted("uninitialized"),
     down: ready !== "True",

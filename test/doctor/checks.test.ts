@@ -262,3 +262,26 @@ test("the manual's table has every code", () => {
   const rows = readFileSync("docs/troubleshooting.md", "utf8").matchAll(/^\| `([a-z]+-[\w-]+)` /gm);
   expect([...rows].map(([, code]) => code)).toEqual(CODES);
 });
+
+describe("a foreign host", () => {
+  const foreign = (given) => node("gpu", { providerId: "external://gpu", nodeIp: "10.64.0.9", ...given });
+  const joined = foreign({ addresses: ["InternalIP=10.64.0.9"] });
+
+  test("is no fault where k3s initialises nodes, with Hetzner's lists or without", () => {
+    const parts = { nodes: [meshNode("a", "hcloud://1"), joined], ccm: ccm({}, NO_NODE_CONTROLLER) };
+    expect([summary({ ...parts, ...hetzner }), summary(parts)]).toEqual([[], []]);
+  });
+
+  test("is told why it waits where the CCM does", () => {
+    const parts = { nodes: [foreign()], ccm: ccm(), ...hetzner };
+    expect([summary(parts), remedyOf(parts, "provider-id-foreign")]).toEqual([
+      ["provider-id-foreign gpu"],
+      expect.stringContaining("Let k3s initialise"),
+    ]);
+  });
+
+  test("that is one of Hetzner's servers after all has the wrong ID", () => {
+    const parts = { nodes: [meshNode("a", "external://1")], ccm: ccm({}, NO_NODE_CONTROLLER), ...hetzner };
+    expect(remedyOf(parts, "provider-id-foreign")).toContain("hcloud://1");
+  });
+});

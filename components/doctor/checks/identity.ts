@@ -92,8 +92,23 @@ function checkRobot({ name, kind, server }: Node, ccm: CcmSettings): Fault[] {
   return faults;
 }
 
+/** The CCM keeps such a Node, and gives it no load balancer. */
+function checkForeign({ uninitialized }: Node, { nodeController }: CcmSettings): Fault[] {
+  if (!uninitialized || !nodeController) return [];
+  return [
+    {
+      code: "provider-id-foreign",
+      cause:
+        "it is a foreign host, and waits to be initialised, which the CCM does only for Hetzner's servers",
+      remedy:
+        'Let k3s initialise all nodes (no "disable-cloud-controller"), and give the CCM --controllers=*,-cloud-node',
+    },
+  ];
+}
+
 export function checkIdentity(node: Node, cluster: Cluster): Fault[] {
   if (cluster.ccm === undefined) return [];
+  if (node.foreign) return checkForeign(node, cluster.ccm);
   const fault = checkId(node, cluster.ccm, cluster);
   return [...(fault ? [fault] : []), ...checkRobot(node, cluster.ccm)];
 }

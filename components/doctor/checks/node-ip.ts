@@ -117,7 +117,7 @@ function checkOnRobot(address: string, node: Node, ccm: CcmSettings): Fault[] {
 
 export function checkNodeIp(node: Node, cluster: Cluster): Fault[] {
   const { ccm, snapshot } = cluster;
-  if (!ccm?.nodeController) return [];
+  if (!ccm?.nodeController || node.foreign) return [];
   if (node.kind === "robot") return node.nodeIps.flatMap((address) => checkOnRobot(address, node, ccm));
 
   const asOnCloud = node.nodeIps.flatMap((address) =>

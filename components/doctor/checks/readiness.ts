@@ -10,6 +10,7 @@ export function checkReadiness({
   uninitialized,
   server,
   claim,
+  foreign,
 }: Node): Fault[] {
   const status = server?.cloud?.status;
   if (status === undefined ? down && shutDown : status === "off") {
@@ -29,7 +30,9 @@ export function checkReadiness({
       ? {
           code: "node-not-ready",
           cause: `it is not Ready: its kubelet has stopped reporting${status === "running" ? ", although its server runs" : ""}`,
-          remedy: `Check that the host is up and reaches the control planes, and read ${journal}`,
+          remedy: foreign
+            ? `It is a foreign host, so nothing restarts it and its Node stays. Check that it is on and that "wg show" there has recent handshakes, and read ${journal}`
+            : `Check that the host is up and reaches the control planes, and read ${journal}`,
         }
       : {
           code: "node-not-ready",
