@@ -12,7 +12,9 @@ export { LoadBalancer, type LoadBalancerArgs, type LoadBalancerNetwork } from ".
 export { PrivateNetwork, type PrivateNetworkArgs, type VSwitchCoupling } from "./cloud/network";
 export { CloudPool, type CloudPoolArgs, type LentAddress, type PoolNetwork } from "./cloud/pool";
 export { Cluster, type ClusterLoadBalancer, type ClusterNode, type SshAccess } from "./cluster/cluster";
+export type { ClusterPeer } from "./cluster/access";
 export * from "./cluster/args";
+export type * from "./cluster/reach-args";
 export type { Bastion, Host, HostSetup } from "./host/host";
 export { type K3sCluster, K3sControlPlane, type K3sControlPlaneArgs } from "./k3s/control-plane";
 export type {
@@ -33,7 +35,13 @@ export { Cni } from "./plan/k3s/config";
 export { Check } from "./plan/live/findings";
 export { Role } from "./plan/nodes/pools";
 export { RobotIpv6 } from "./plan/nodes/robot";
-export type { LoadBalancerOutline, PoolBounds, PoolOutline, Topology } from "./plan/report/topology";
+export type {
+  GatewayOutline,
+  LoadBalancerOutline,
+  PoolBounds,
+  PoolOutline,
+  Topology,
+} from "./plan/report/topology";
 export { type LinkedHost, type LinkHost, PrivateLinks, type PrivateLinksArgs } from "./link/links";
 export type { RobotAccount } from "./robot/account";
 export { RobotServer, type RobotServerArgs } from "./robot/server";

@@ -20,4 +20,7 @@ export const sshPrivateKey: SshAccess["privateKey"] = cluster.ssh.privateKey;
 export const sshKnownHosts: SshAccess["knownHosts"] = cluster.ssh.knownHosts;
 export const loadBalancers: Cluster["loadBalancers"] = cluster.loadBalancers;
 export const publicAddresses: Cluster["publicAddresses"] = cluster.publicAddresses;
+export const egressAddress: Cluster["egressAddress"] = cluster.egressAddress;
+export const peers: Cluster["peers"] | undefined = cluster.peerKubeconfig && cluster.peers;
+export const peerKubeconfig: Cluster["peerKubeconfig"] = cluster.peerKubeconfig;
 export const secret: pulumi.Output<string> = cluster.secret;

@@ -10,6 +10,7 @@ import type { IpFamily } from "../plan/base/families";
 import type { Cni } from "../plan/k3s/config";
 import type { Check } from "../plan/live/findings";
 import type { Role } from "../plan/nodes/pools";
+import type { ForeignHostArgs, GatewayArgs, PeerArgs } from "./reach-args";
 import type { RobotAccount } from "../robot/account";
 import type { RobotMachine } from "../robot/types";
 
@@ -84,6 +85,8 @@ export interface PoolArgs {
   spread?: boolean;
   /** Names from the cluster's `publicAddresses`. Node number N has the Nth. Default: each server has its own, which goes with it. */
   publicAddresses?: string[];
+  /** With `false`, its servers have no public address in either family, and need the `gateway`. A change makes new nodes, and then retires the old. All autoscaled pools must agree. Default: true. */
+  publicNetwork?: boolean;
   /** Installed from the distribution before k3s. One that leaves the list stays installed. */
   packages?: string[];
   /** Set at once and at every boot. One that leaves the map gets its earlier value back. */
@@ -225,7 +228,7 @@ export interface PublicAddressArgs {
 export const Protocol = { Tcp: "tcp", Udp: "udp" } as const;
 export type Protocol = (typeof Protocol)[keyof typeof Protocol];
 
-/** Opens ports on Cloud and Robot servers alike. */
+/** Opens ports on every node that has a public address. */
 export interface AccessRule {
   /** Default: tcp. */
   protocol?: Protocol;
@@ -256,6 +259,10 @@ export interface AccessArgs {
   nodePorts?: string[];
   /** By a name of your choice. */
   rules?: Record<string, AccessRule>;
+  /** By a name of your choice, at most 200. With one, `ssh` and `api` can be `[]`. A private cluster needs a `gateway` for them. */
+  peers?: Record<string, PeerArgs>;
+  /** From which each peer's key picks its address. A change gives every peer a new file. Default: 10.44.0.0/16. */
+  peerCidr?: string;
 }
 
 export interface SshArgs {
@@ -303,6 +310,10 @@ export interface ClusterArgs {
   /** The control plane, or its pool, that runs the cluster-wide steps. Name another while that one is down. Default: the first by name. */
   coordinator?: string;
   robot?: RobotArgs;
+  /** On a mesh: workers that are not Hetzner's, by name. Another name is another node. */
+  hosts?: Record<string, ForeignHostArgs>;
+  /** In a private cluster: the NAT and bastion of pools with `publicNetwork: false`, and where `access.peers` end. */
+  gateway?: GatewayArgs;
   network?: NetworkArgs;
   /** By name. Each outlives the Services that are bound to it. */
   loadBalancers?: Record<string, ClusterLoadBalancerArgs>;

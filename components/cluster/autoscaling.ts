@@ -17,7 +17,6 @@ import { readContext } from "../k3s/kubeconfig";
 import type { K3sNode } from "../k3s/types";
 import type { Autoscaling, Rolled } from "../k3s/autoscaling";
 import { nodeConfigOf } from "../plan/addons/autoscaler-config";
-import { addressAt } from "../plan/base/cidrs";
 import { IpFamily } from "../plan/base/families";
 import { CLUSTER_LABEL, GROUP_LABEL } from "../plan/base/labels";
 import {
@@ -51,6 +50,8 @@ export interface Layers {
   controlPlane: K3sControlPlane;
   controlPlanes: Record<string, K3sNode>;
   inCluster: InCluster;
+  /** What servers without a public address need before they are bought. */
+  egress: pulumi.Resource[];
 }
 
 type Groups = Record<string, GroupDescription>;
@@ -71,9 +72,15 @@ function createJoinFirewall(
 ): pulumi.Resource {
   const cluster = plan.cluster.name;
   const ipv4 = plan.network.families.indexOf(IpFamily.Ipv4);
-  const sourceIps = Object.values(controlPlanes).map(({ externalIps = [] }) =>
-    pulumi.output(externalIps).apply((addresses) => `${addresses[ipv4]}/32`),
-  );
+  // Those without a public address all leave from the gateway's.
+  const own = Object.values(controlPlanes).filter(({ apiAddress }) => apiAddress === undefined);
+  const shared = Object.values(controlPlanes).find(({ apiAddress }) => apiAddress !== undefined)?.apiAddress;
+  const sourceIps = [
+    ...own.map(({ externalIps = [] }) =>
+      pulumi.output(externalIps).apply((addresses) => `${addresses[ipv4]}/32`),
+    ),
+    ...(shared ? [pulumi.interpolate`${shared}/32`] : []),
+  ];
   const rule = {
     direction: "in",
     protocol: "tcp",
@@ -121,7 +128,7 @@ function publishing(
       },
       link: network && {
         ...{ interface: PRIVATE_INTERFACE, range: network.range, mtu: mtu.node, network: network.networkId },
-        gateway: network.range.apply((cidr) => addressAt(cidr, 1)),
+        gateway: network.router,
       },
       privateKey: secret.apply((known) => deriveJoinKey(known).privateKey),
       servers: mapValues(controlPlanes, ({ nodeIps }) =>
@@ -146,9 +153,14 @@ function installAutoscaler(
   const nodeConfigs = plan.autoscaled.map((pool) => {
     const known = pulumi.output({
       config: entry(groups, pool.group).template.config,
-      userData: secret.apply((text) =>
-        userData(deriveFirstContactKey(text, pool.group), deriveJoinKey(text).publicKey),
-      ),
+      userData: pulumi
+        .all([secret, pool.pool.spec.publicNetwork ? undefined : network?.router])
+        .apply(([text, router]) =>
+          userData(deriveFirstContactKey(text, pool.group), {
+            authorizedKey: deriveJoinKey(text).publicKey,
+            router,
+          }),
+        ),
       placementGroupId: entry(cloud.groups, pool.group).placementGroup.id,
     });
     return [pool.group, known.apply((values) => nodeConfigOf(plan, pool, values))] as const;
@@ -195,7 +207,9 @@ function createSteps(
       { parent: rolled.parent, dependsOn: [entry(cluster.joined, node).step] },
     ),
   );
-  const firewall = plan.autoscaled.length > 0 ? [createJoinFirewall(context, layers, rolled)] : [];
+  const firewall = plan.autoscaled.some(({ pool }) => pool.spec.publicNetwork)
+    ? [createJoinFirewall(context, layers, rolled)]
+    : [];
   const published = createStep(
     `${rolled.name}-${stepName(PUBLISH)}`,
     PUBLISH,
@@ -207,7 +221,13 @@ function createSteps(
     },
     {
       parent: rolled.parent,
-      dependsOn: [rolled.step, ...loops, ...firewall, ...(access.own ? [access.own.secret] : [])],
+      dependsOn: [
+        rolled.step,
+        ...layers.egress,
+        ...loops,
+        ...firewall,
+        ...(access.own ? [access.own.secret] : []),
+      ],
     },
   );
   const autoscaler = installAutoscaler(context, layers, { groups, access, published });

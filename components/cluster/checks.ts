@@ -7,6 +7,7 @@ import { expectBehindFirewall } from "../cloud/ssh-access";
 import { CLUSTER_LABEL } from "../plan/base/labels";
 import { Check } from "../plan/live/findings";
 import { isOpenToAll } from "../plan/network/firewall";
+import type { Service } from "../plan/network/reach";
 import { ifKnown } from "../pulumi/known";
 import { Refusal } from "../pulumi/refusal";
 import { credentialsOf, listServers } from "../robot/account";
@@ -33,12 +34,12 @@ async function sourcesOf({ plan, parent, provider, clientKey }: Subject): Promis
 
 const refuse = ({ message }: Error): Promise<never> => Promise.reject(new Refusal(message));
 
-/** Fails with every problem at once. It begins when the cluster's own `dependsOn` and `earlier` are done. */
-export async function checkBeforeBuying(subject: Subject, earlier: pulumi.Output<void>): Promise<void> {
+/** Fails with every problem at once. It begins when the cluster's own `dependsOn` and `earlier` are done. Gives the lists of `access` that lose a range. */
+export async function checkBeforeBuying(subject: Subject, earlier: pulumi.Output<void>): Promise<Service[]> {
   const { plan, parent, provider } = subject;
   await Promise.all([ifKnown(parent.urn), ifKnown(earlier)]);
   const sources = await sourcesOf(subject);
-  const { results, newServers = [] } = await runChecks(plan, sources).catch(refuse);
+  const { results, newServers = [], narrowed } = await runChecks(plan, sources).catch(refuse);
   report(
     results.flatMap(({ findings }) => findings),
     parent,
@@ -49,4 +50,5 @@ export async function checkBeforeBuying(subject: Subject, earlier: pulumi.Output
   const { access, checks } = plan.spec;
   if (access.ssh && !isOpenToAll(access.ssh) && !checks.skip.includes(Check.Ssh))
     expectBehindFirewall(provider, newServers, access.ssh);
+  return narrowed;
 }

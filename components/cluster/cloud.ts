@@ -3,7 +3,6 @@ import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { givenCredentials } from "../cloud/credentials";
 import { macAddressOf, onceRead } from "../cloud/half-made";
-import type { LoadBalancer } from "../cloud/load-balancer";
 import type { PrivateNetwork } from "../cloud/network";
 import { createNodeGroup, type NodeGroupResources } from "../cloud/node-group";
 import { CloudPool, type LentAddress } from "../cloud/pool";
@@ -12,8 +11,10 @@ import { CLUSTER_LABEL, POOL_LABEL, ROLE_LABEL } from "../plan/base/labels";
 import { cloudProviderId } from "../plan/nodes/nodes";
 import { Role } from "../plan/nodes/pools";
 import { claimsOf } from "../plan/network/public-addresses";
+import { reachOf } from "../plan/network/reach";
 import { entry } from "../plan/base/values";
-import { type Context, type NodeServer, withAddresses } from "./servers";
+import type { Jump } from "./jump";
+import { type Context, type NodeServer, type Senders, withAddresses } from "./servers";
 
 const ROLE_NAMES: Record<Role, string> = { controlPlane: "control-planes", worker: "workers" };
 
@@ -25,28 +26,44 @@ export interface CloudWorkers {
   groups: Record<string, NodeGroupResources>;
 }
 
+/** Deleting one of these first would make Pulumi delete the servers that name it, whatever they ignore. */
+function sharedOptions({ parent, provider, checked }: Context): pulumi.CustomResourceOptions {
+  return { parent, provider, dependsOn: checked, deleteBeforeReplace: false };
+}
+
+export function createSshKey(context: Context): hcloud.SshKey | undefined {
+  const { name, plan, clientKey } = context;
+  if (plan.pools.length === 0 && plan.gateway === undefined) return undefined;
+  const cluster = plan.cluster.name;
+  return new hcloud.SshKey(
+    `${name}-ssh-key`,
+    { name: cluster, publicKey: pulumi.unsecret(clientKey.publicKey), labels: { [CLUSTER_LABEL]: cluster } },
+    sharedOptions(context),
+  );
+}
+
+/** What is made before the servers. */
+export interface Groundwork {
+  network?: PrivateNetwork;
+  sshKey?: hcloud.SshKey;
+  senders: Senders;
+  jump: Jump;
+  publicAddresses: Record<string, hcloud.PrimaryIp>;
+  outlasting: pulumi.Resource;
+}
+
 /** Returns them by node name. A destroy deletes the autoscaled ones after them, and then `outlasting`. */
 export function createCloudServers(
   context: Context,
-  network: PrivateNetwork | undefined,
-  balancers: Record<string, LoadBalancer>,
-  publicAddresses: Record<string, hcloud.PrimaryIp>,
-  outlasting: pulumi.Resource,
+  { network, sshKey, senders, jump, publicAddresses, outlasting }: Groundwork,
 ): { servers: Record<string, NodeServer>; workers?: CloudWorkers } {
   const { name, plan, parent, provider, checked: dependsOn, clientKey } = context;
-  if (plan.pools.length === 0) return { servers: {} };
+  if (plan.pools.length === 0 || sshKey === undefined) return { servers: {} };
   const prefix = plan.cluster.name;
   const labels = { [CLUSTER_LABEL]: prefix };
-  // Deleting one of these first would make Pulumi delete the servers that name it, whatever they ignore.
-  const opts = { parent, provider, dependsOn, deleteBeforeReplace: false };
-
-  const sshKey = new hcloud.SshKey(
-    `${name}-ssh-key`,
-    { name: prefix, publicKey: pulumi.unsecret(clientKey.publicKey), labels },
-    opts,
-  );
+  const opts = sharedOptions(context);
   const firewall = (role: Role): hcloud.Firewall => {
-    const rules = withAddresses(plan.firewalls[role], balancers).map((rule) => ({
+    const rules = withAddresses(plan.firewalls[role], senders).map((rule) => ({
       direction: "in",
       ...rule,
     }));
@@ -85,7 +102,8 @@ export function createCloudServers(
     const lent = claimsOf([planned]).flatMap(({ node, address }): [string, LentAddress][] =>
       address === undefined ? [] : [[node, { name: address, id: entry(publicAddresses, address).id }]],
     );
-    const { serverType, location } = spec;
+    const { serverType, location, publicNetwork } = spec;
+    const reach = reachOf({ kind: "cloud", publicNetwork }, plan.spec, plan.network);
     const addresses = Object.fromEntries(nodes.map((node) => [node.name, node.ipv4]));
     const pool = new CloudPool(
       `${name}-${id}`,
@@ -96,14 +114,19 @@ export function createCloudServers(
         location,
         image: spec.image,
         labels: { ...labels, [POOL_LABEL]: poolName, [ROLE_LABEL]: role },
-        firewallIds: [firewalls[role].id],
-        network: network && { subnetId: network.serverSubnetId, addresses },
+        firewallIds: reach.firewall === "cloud" ? [firewalls[role].id] : [],
+        network: network && {
+          subnetId: network.serverSubnetId,
+          addresses,
+          router: reach.egress === "gateway" ? network.router : undefined,
+        },
         publicAddresses: Object.fromEntries(lent),
         headStart: planPrefetch(plan),
         sshKeyId: sshKey.id,
         privateKey: clientKey.privateKey,
         secret: context.secret,
-        bastion: context.bastion,
+        bastion: jump.bastionOf(reach),
+        ownBastion: jump.self,
         spread: spec.spread,
         placementGroupId: role === Role.ControlPlane && spec.spread ? spread.id : undefined,
         // With fewer than three, etcd does not survive the loss of one.
@@ -117,12 +140,13 @@ export function createCloudServers(
     return Object.entries(pool.hosts).map(([node, host]): [string, NodeServer] => {
       const server = entry(pool.servers, node);
       const mac = network && macAddressOf(server, node);
-      const externalIps = plan.network.families.map((family) => onceRead(server[`${family}Address`]));
+      const externalIps = reach.publicFamilies.map((family) => onceRead(server[`${family}Address`]));
       return [
         node,
         {
           host,
           externalIps,
+          publicIpv4: publicNetwork ? onceRead(server.ipv4Address) : undefined,
           providerId: server.id.apply(cloudProviderId),
           serverType,
           location,

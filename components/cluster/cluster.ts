@@ -8,22 +8,25 @@ import { deriveClientKey } from "../host/keys";
 import { after, passed, protectIf } from "../pulumi/ordering";
 import { refuseInputs, refusing, warn } from "../pulumi/refusal";
 import { K3sWorkers } from "../k3s/workers";
+import { controlPlanesOf } from "../plan/k3s/completion";
+import { usesInternalApi } from "../plan/network/reach";
 import { type Plan, planCluster } from "../plan/plan";
 import { defaultClusterName, Role } from "../plan/nodes/pools";
 import { topologyOf } from "../plan/report/topology";
 import { entry, mapValues } from "../plan/base/values";
+import { type ClusterPeer, describePeers, knownHosts } from "./access";
 import { createAddOns } from "./add-ons";
 import { autoscalingOf } from "./autoscaling";
 import { checkBeforeBuying } from "./checks";
-import { createCloudServers } from "./cloud";
 import { nodeFiles } from "./files";
 import { checkUnchanged, createSecret } from "./identity";
 import { createControlPlane, k3sNodes } from "./k3s";
-import { createMarking, createSweep } from "./leftovers";
-import { createApiLoadBalancer, createLoadBalancers } from "./load-balancers";
-import { createLinks, createMesh, createPrivateNetwork, type Fabric } from "./network";
-import { createPublicAddresses } from "./public-addresses";
-import { checkRobotAllowed, createRobotServers } from "./robot";
+import { createMarking } from "./leftovers";
+import { createApiLoadBalancer } from "./load-balancers";
+import { warnIfShutOut } from "./lock-out";
+import { createMachines } from "./machines";
+import type { Fabric } from "./network";
+import { checkRobotAllowed } from "./robot";
 import type { Context, NodeServer } from "./servers";
 
 export interface ClusterNode {
@@ -41,7 +44,7 @@ export interface SshAccess {
   user: string;
   /** Secret. In the OpenSSH format. */
   privateKey: pulumi.Output<string>;
-  /** The nodes' host keys, as a known_hosts file. */
+  /** The host keys of the nodes and the gateway, as a known_hosts file. */
   knownHosts: pulumi.Output<string>;
 }
 
@@ -69,6 +72,12 @@ export class Cluster extends pulumi.ComponentResource {
   readonly publicAddresses: Record<string, pulumi.Output<string>>;
   /** Of the private network, if there is one. */
   readonly networkId?: pulumi.Output<string>;
+  /** The gateway's public address, from which nodes without one of their own reach the internet. It outlives the gateway's server. */
+  readonly egressAddress?: pulumi.Output<string>;
+  /** By their names in `access.peers`. */
+  readonly peers: Record<string, ClusterPeer>;
+  /** Secret. With peers: a kubeconfig that works through their tunnel. Once `access.api` is closed, `kubeconfig` is the same. */
+  readonly peerKubeconfig?: pulumi.Output<string>;
   readonly ssh: SshAccess;
   /** Secret. The tokens and SSH keys are derived from it. */
   readonly secret: pulumi.Output<string>;
@@ -82,20 +91,17 @@ export class Cluster extends pulumi.ComponentResource {
     warn(plan.warnings, this);
     const context = createContext(name, plan, args, this);
 
-    // A mesh's firewalls name the load balancers, while in a private cluster these wait for the network.
-    const early = plan.network.mesh ? createLoadBalancers(context, undefined) : {};
-    const { network, robots } = createPrivateNetwork(context, createRobotServers(context, early));
-    const balancers = network ? createLoadBalancers(context, network) : early;
-    const addresses = createPublicAddresses(context);
-    const cloud = createCloudServers(context, network, early, addresses, createSweep(context, network));
-    const servers = { ...cloud.servers, ...robots };
-    const fabric = network ? createLinks(context, servers, network) : createMesh(context, servers);
+    const machines = createMachines(context);
+    const { servers, network, balancers, fabric, egressAddress } = machines;
+    warnIfShutOut(context, machines);
 
     const files = nodeFiles(plan, balancers);
     const apiAddress = createApiLoadBalancer(context, network, fabric);
-    const controlPlanes = k3sNodes(context, Role.ControlPlane, servers, fabric, files);
+    const controlPlanes = k3sNodes(machines, Role.ControlPlane, files);
     const controlPlane = createControlPlane(context, controlPlanes, apiAddress);
-    const { kubeconfig, clusterIdentifier, founding } = controlPlane;
+    const { internalKubeconfig, clusterIdentifier, founding } = controlPlane;
+    const reaches = controlPlanesOf(plan.nodes).map(({ group }) => group.reach);
+    const kubeconfig = usesInternalApi(plan.spec, reaches) ? internalKubeconfig : controlPlane.kubeconfig;
     // Straight to the coordinator: a DNS name may point nowhere yet, and a load balancer still be checking.
     const provider = new Provider(
       `${name}-kubernetes`,
@@ -106,10 +112,10 @@ export class Cluster extends pulumi.ComponentResource {
     resourcesOf.set(this, inCluster);
     const joinAfter = createAddOns(context, inCluster, network, fabric);
 
-    const layers = { network, cloud: cloud.workers, fabric, files, controlPlane, controlPlanes, inCluster };
+    const layers = { ...machines, files, controlPlane, controlPlanes, inCluster };
     const workers = {
       cluster: { ...controlPlane.cluster, autoscaling: autoscalingOf(context, layers) },
-      nodes: k3sNodes(context, Role.Worker, servers, fabric, files),
+      nodes: k3sNodes(machines, Role.Worker, files),
       joinAfter,
       topology: topologyOf(plan),
     };
@@ -126,9 +132,12 @@ export class Cluster extends pulumi.ComponentResource {
       [retirement],
     );
     this.loadBalancers = mapValues(balancers, ({ ipv4, ipv6, annotations }) => ({ ipv4, ipv6, annotations }));
-    this.publicAddresses = mapValues(addresses, ({ ipAddress }) => ipAddress);
+    this.publicAddresses = mapValues(machines.addresses, ({ ipAddress }) => ipAddress);
     this.networkId = network?.networkId;
-    this.ssh = { user: "root", privateKey: context.clientKey.privateKey, knownHosts: knownHosts(servers) };
+    this.egressAddress = egressAddress;
+    this.peers = describePeers(machines);
+    this.peerKubeconfig = plan.peers.length > 0 ? internalKubeconfig : undefined;
+    this.ssh = { user: "root", privateKey: context.clientKey.privateKey, knownHosts: knownHosts(machines) };
     this.secret = context.secret;
     this.registerOutputs({ clusterIdentifier });
   }
@@ -151,8 +160,17 @@ function createContext(name: string, plan: Plan, args: ClusterArgs, parent: Clus
   const unchanged = checkUnchanged(name, plan, secret, parent);
   const reported = checkBeforeBuying({ parent, plan, clientKey, provider }, unchanged);
   const checked = passed(pulumi.all([unchanged, reported]));
-  const { bastion } = plan.spec.ssh;
-  return { name, parent, plan, secret, clientKey, bastion, provider, checked, reported };
+  return {
+    name,
+    parent,
+    plan,
+    secret,
+    clientKey,
+    provider,
+    checked,
+    reported,
+    narrowed: reported.catch(() => []),
+  };
 }
 
 function describeNodes(
@@ -175,13 +193,4 @@ function describeNodes(
       };
     }),
   );
-}
-
-function knownHosts(servers: Record<string, NodeServer>): pulumi.Output<string> {
-  const lines = Object.values(servers).map(({ host: { address, port = 22, hostKey } }) =>
-    port === 22
-      ? pulumi.interpolate`${address} ${hostKey}\n`
-      : pulumi.interpolate`[${address}]:${port} ${hostKey}\n`,
-  );
-  return pulumi.concat(...lines);
 }

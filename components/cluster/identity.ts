@@ -31,8 +31,19 @@ export function createSecret(
 }
 
 /** Tells one secret from another, and gives nothing away. */
-export function fingerprintOf(secret: pulumi.Output<string>): pulumi.Output<string> {
+function fingerprintOf(secret: pulumi.Output<string>): pulumi.Output<string> {
   return pulumi.unsecret(secret.apply((text) => sha256(deriveToken(text, "server")).slice(0, 16)));
+}
+
+/** What a Robot server or a foreign host records of its cluster. */
+export function ownerOf({
+  plan,
+  secret,
+}: {
+  plan: Plan;
+  secret: pulumi.Output<string>;
+}): pulumi.Output<string> {
+  return pulumi.interpolate`${plan.cluster.name} ${fingerprintOf(secret)}`;
 }
 
 /**

@@ -6,27 +6,26 @@ import type { K3sNode } from "../k3s/types";
 import { filesFor } from "../plan/k3s/files";
 import type { Role } from "../plan/nodes/pools";
 import { entry, mapValues } from "../plan/base/values";
+import type { Entrances } from "./access";
 import { addOnObjects } from "./add-ons";
 import type { ClusterFile } from "./args";
-import type { Fabric } from "./network";
-import type { Context, NodeServer } from "./servers";
+import type { Context } from "./servers";
 
 export function k3sNodes(
-  { plan }: Context,
+  { plan, servers, fabric, egressAddress }: Entrances,
   role: Role,
-  servers: Record<string, NodeServer>,
-  fabric: Fabric,
   allFiles: Record<string, ClusterFile>,
 ): Record<string, K3sNode> {
   const files = filesFor(role, allFiles);
   const nodes = plan.nodes
     .filter((node) => node.role === role)
-    .map(({ name, labels, taints, overrides, group }): [string, K3sNode] => {
+    .map(({ name, labels, taints, overrides, group, apiAddress }): [string, K3sNode] => {
       const server = entry(servers, name);
       const { host, addresses, interface: device } = entry(fabric.members, name);
       const network = {
         nodeIps: addresses,
         externalIps: server.externalIps,
+        apiAddress: apiAddress && egressAddress,
         interface: device,
         networkUnit: fabric.unit,
       };

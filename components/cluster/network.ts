@@ -1,11 +1,14 @@
 /** What a plan's nodes talk over. */
 import * as pulumi from "@pulumi/pulumi";
+import { accessOf } from "../access/tunnel";
 import { PrivateNetwork } from "../cloud/network";
 import { type Host, type HostSetup, hostAfter } from "../host/host";
 import { type LinkHost, PrivateLinks } from "../link/links";
-import { WireGuardMesh } from "../mesh/mesh";
+import { type MeshHost, WireGuardMesh } from "../mesh/mesh";
 import { hubGeneration } from "../plan/k3s/backups";
 import { CLUSTER_LABEL } from "../plan/base/labels";
+import { SSH_PORT } from "../plan/base/ports";
+import { peerTarget } from "../plan/network/peers";
 import type { PlannedNode } from "../plan/nodes/nodes";
 import type { Plan } from "../plan/plan";
 import { Role } from "../plan/nodes/pools";
@@ -19,7 +22,12 @@ export interface Fabric {
   /** By node name. */
   members: Record<
     string,
-    { host: Host; addresses: pulumi.Output<string[]>; interface: pulumi.Input<string> }
+    {
+      host: Host;
+      addresses: pulumi.Output<string[]>;
+      interface: pulumi.Input<string>;
+      accessKey?: pulumi.Output<string | undefined>;
+    }
   >;
   unit: string;
   /** Called with the step that retires nodes. */
@@ -35,16 +43,22 @@ export function firstStepOf(
   return { setup, selfUpdating: role === Role.Worker };
 }
 
+function meshHostOf(plan: Plan, node: PlannedNode, { host }: NodeServer): MeshHost {
+  const sshPort = plan.robots.find(({ name }) => name === node.name)?.spec.ssh.port ?? SSH_PORT;
+  return {
+    ...{ host, addresses: [...node.nodeIps], ...firstStepOf(plan, node) },
+    behindNat: node.group.reach.egress === "nat",
+    access: node.role === Role.ControlPlane ? accessOf(plan, peerTarget(node), sshPort) : undefined,
+  };
+}
+
 export function createMesh({ name, parent, plan }: Context, servers: Record<string, NodeServer>): Fabric {
   const { nodes, coordinator } = plan;
   const mesh = new WireGuardMesh(
     `${name}-mesh`,
     {
       hosts: Object.fromEntries(
-        nodes.map((node) => [
-          node.name,
-          { host: entry(servers, node.name).host, addresses: [...node.nodeIps], ...firstStepOf(plan, node) },
-        ]),
+        nodes.map((node) => [node.name, meshHostOf(plan, node, entry(servers, node.name))]),
       ),
       cidrs: plan.network.nodeCidrs,
       hubs: nodes.filter((node) => node.role === Role.ControlPlane).map((node) => node.name),
@@ -56,8 +70,9 @@ export function createMesh({ name, parent, plan }: Context, servers: Record<stri
     { parent },
   );
   return {
-    members: mapValues(mesh.members, ({ host, addresses }) => ({
+    members: mapValues(mesh.members, ({ host, addresses, accessKey }) => ({
       host,
+      accessKey,
       addresses,
       interface: mesh.interface,
     })),
@@ -139,7 +154,8 @@ export function createLinks(
       subnet: plan.network.robotCidr,
       keepAddress: !robot.privateIp && !robot.install,
     };
-    return [node, { host, address, mac, ...firstStepOf(plan, planned), ...onVSwitch }];
+    const egress = planned.group.reach.egress === "gateway";
+    return [node, { host, address, mac, egress, ...firstStepOf(plan, planned), ...onVSwitch }];
   });
   const { members, unit } = new PrivateLinks(
     `${name}-link`,

@@ -1,10 +1,10 @@
 /** A plan's Robot servers. */
 import * as pulumi from "@pulumi/pulumi";
-import type { LoadBalancer } from "../cloud/load-balancer";
 import { protectIf } from "../pulumi/ordering";
 import { IpFamily } from "../plan/base/families";
 import { Cni } from "../plan/k3s/config";
 import { withSshPort } from "../plan/network/firewall";
+import { reachOf } from "../plan/network/reach";
 import { REGION_LABEL, robotLabels } from "../plan/base/labels";
 import type { Plan } from "../plan/plan";
 import { Role } from "../plan/nodes/pools";
@@ -13,8 +13,9 @@ import { robotIpv6, robotProviderId } from "../plan/nodes/robot";
 import { entry, mapValues } from "../plan/base/values";
 import type { RobotAccount } from "../robot/account";
 import { RobotServer } from "../robot/server";
-import { fingerprintOf } from "./identity";
-import { type Context, type NodeServer, withAddresses } from "./servers";
+import { ownerOf } from "./identity";
+import type { Jump } from "./jump";
+import { type Context, type NodeServer, type Senders, withAddresses } from "./servers";
 
 export function robotAccount({ spec: { robot } }: Plan): RobotAccount {
   return { user: robot.user, password: robot.password, endpoint: robot.endpoint };
@@ -35,24 +36,31 @@ function accountAfterChecks({ plan, reported }: Context): RobotAccount {
 
 let refusal: Omit<Problem, "path"> | undefined;
 
-/** From now on, no cluster of this process may have a Robot server. */
+/** From now on, no cluster of this process may have a Robot server or a foreign host. */
 export function refuseRobot(reason: Omit<Problem, "path">): void {
   refusal = reason;
 }
 
-export function checkRobotAllowed({ robots }: Plan): Problem[] {
-  return refusal && robots.length > 0 ? [{ path: ["robot", "servers"], ...refusal }] : [];
+export function checkRobotAllowed({ robots, hosts }: Plan): Problem[] {
+  const paths = [
+    ...(robots.length > 0 ? [["robot", "servers"]] : []),
+    ...(hosts.length > 0 ? [["hosts"]] : []),
+  ];
+  return paths.flatMap((path) => (refusal ? [{ path, ...refusal }] : []));
 }
 
 /** Returns them by node name. */
 export function createRobotServers(
   context: Context,
-  balancers: Record<string, LoadBalancer>,
+  senders: Senders,
+  jump: Jump,
 ): Record<string, NodeServer> {
   const { plan, parent, checked: dependsOn } = context;
   const { cluster, network } = plan;
   const servers = plan.robots.map(({ name, role, spec }): [string, NodeServer] => {
     const { serverNumber, install, ssh } = spec;
+    const reach = reachOf({ kind: "robot", firewall: spec.firewall }, plan.spec, network);
+    const rules = [...withAddresses(plan.firewalls[role], senders), ...jump.rules];
     // By number, so that a renamed key is the same resource.
     const server = new RobotServer(
       `${context.name}-robot-${serverNumber}`,
@@ -63,15 +71,14 @@ export function createRobotServers(
         install,
         ssh: { ...ssh, privateKey: ssh.privateKey ?? context.clientKey.privateKey },
         account: accountAfterChecks(context),
-        owner: pulumi.interpolate`${cluster.name} ${fingerprintOf(context.secret)}`,
+        owner: ownerOf(context),
         ranges: [...network.nodeCidrs, ...cluster.podCidrs, ...cluster.serviceCidrs],
         ipv6: robotIpv6(cluster),
         vlan: network.vSwitch?.vlan,
-        firewall: spec.firewall
-          ? withAddresses(withSshPort(plan.firewalls[role], spec.ssh.port), balancers)
-          : undefined,
+        firewall: reach.firewall === "host" ? withSshPort(rules, ssh.port) : undefined,
         podCidrs: cluster.cni === Cni.Cilium ? [...cluster.podCidrs] : [],
-        bastion: context.bastion,
+        bastion: jump.bastionOf(reach),
+        ownBastion: name === jump.self,
         bootSeconds: plan.spec.timeouts.bootSeconds,
       },
       { parent, dependsOn, ...protectIf(role === Role.ControlPlane && plan.spec.protectControlPlanes) },
@@ -87,6 +94,7 @@ export function createRobotServers(
         externalIps: network.families.map((family) =>
           family === IpFamily.Ipv4 ? server.host.address : (server.ipv6Address ?? ""),
         ),
+        publicIpv4: server.ipv4Address,
         providerId: robotProviderId(serverNumber),
         serverType: server.product,
         location: entry(labels, REGION_LABEL),

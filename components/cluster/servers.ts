@@ -2,15 +2,18 @@
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import type { LoadBalancer } from "../cloud/load-balancer";
-import type { Bastion, Host } from "../host/host";
+import type { Host } from "../host/host";
 import type { KeyPair } from "../host/keys";
-import { type FirewallRule, loadBalancerSource } from "../plan/network/firewall";
+import { type FirewallRule, GATEWAY_SOURCE, loadBalancerSource } from "../plan/network/firewall";
+import type { Service } from "../plan/network/reach";
 import type { Plan } from "../plan/plan";
 
 export interface NodeServer {
   host: Host;
-  /** Its public address in each of the cluster's families. */
+  /** Its public address in each family in which it has one. */
   externalIps: pulumi.Input<string>[];
+  /** Of a server at Hetzner that has one. It waits for no step. */
+  publicIpv4?: pulumi.Output<string>;
   providerId: pulumi.Input<string>;
   serverType: pulumi.Input<string>;
   location: pulumi.Input<string>;
@@ -28,27 +31,31 @@ export interface Context {
   plan: Plan;
   secret: pulumi.Output<string>;
   clientKey: pulumi.Output<KeyPair>;
-  bastion?: Bastion;
   provider: hcloud.Provider;
   /** For `dependsOn`: nothing is created or changed at Hetzner unless the checks of the preview pass. */
   checked: pulumi.Output<pulumi.Resource[]>;
   /** The same for an input. It depends on no resource, and is known in a preview. */
-  reported: Promise<void>;
+  reported: Promise<unknown>;
+  /** In a preview: the lists of `access` that lose a range. */
+  narrowed: Promise<Service[]>;
 }
 
 export type Rule = Omit<FirewallRule, "sourceIps"> & { sourceIps: pulumi.Input<string>[] };
 
-/** Puts each load balancer's address where the plan has its placeholder. */
-export function withAddresses(
-  rules: readonly FirewallRule[],
-  balancers: Record<string, LoadBalancer>,
-): Rule[] {
+/** What firewalls name, and the plan has only placeholders for. */
+export interface Senders {
+  balancers: Record<string, LoadBalancer>;
+  egressAddress?: pulumi.Output<string>;
+}
+
+export function withAddresses(rules: readonly FirewallRule[], { balancers, egressAddress }: Senders): Rule[] {
   const sources = new Map(
     Object.entries(balancers).map(([key, { ipv4 }]) => [
       loadBalancerSource(key),
       pulumi.interpolate`${ipv4}/32`,
     ]),
   );
+  if (egressAddress) sources.set(GATEWAY_SOURCE, pulumi.interpolate`${egressAddress}/32`);
   return rules.map((rule) => ({
     ...rule,
     sourceIps: rule.sourceIps.map((source) => sources.get(source) ?? source),
