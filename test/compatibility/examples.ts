@@ -7,6 +7,7 @@ import { Cluster } from "../../components/index";
 import { mapValues } from "../../components/plan/base/values";
 import { newWorld } from "../checks/world";
 import { preview, unwrap } from "../mocks";
+import { PEER_KEYS } from "../plan/specs";
 import { HOST_KEY } from "../steps";
 
 const ADMINS = ["192.0.2.1"];
@@ -41,6 +42,7 @@ export const CONFIGURATIONS = {
   app: { cluster: "organization/cluster/test" },
   autoscaling: {},
   ccm: { kubeconfig: "{}", addressOwner: "k3s" },
+  "foreign-hosts": { address: "192.168.1.20", privateKey: "key", hostKey: HOST_KEY },
   hybrid: { serverNumber: 1, privateKey: "key", hostKey: HOST_KEY },
   "k3s-on-hosts": {
     controlPlanes: { a: node(1) },
@@ -50,7 +52,9 @@ export const CONFIGURATIONS = {
   },
   mesh: { hosts: { a: host(1), b: host(2), c: host(3), d: host(4) }, privateKey: "key" },
   "multi-region": {},
+  peers: { peers: { laptop: { publicKey: PEER_KEYS[0] } } },
   "private-network": {},
+  "private-nodes": {},
   production: {
     ...{ registry: "https://images.example.com", registryUser: "user", registryPassword: "password" },
     ...{ s3Endpoint: "s3.example.com", s3Bucket: "etcd", s3AccessKey: "access", s3SecretKey: "secret" },
@@ -112,6 +116,7 @@ function outputsOf({ type, name, inputs }) {
       ipv6Address: `2001:db8:${second}::1`,
       networks: [{ macAddress: "86:00:00:00:00:01" }],
     }),
+    "hcloud:index/primaryIp:PrimaryIp": () => ({ ipAddress: `192.0.2.${second}` }),
     "hcloud:index/loadBalancer:LoadBalancer": () => ({ ipv4: `192.0.2.${first}`, ipv6: "2001:db8::1" }),
     "pulumi-nodejs:dynamic/hetzner-k3s:RobotMachine": () => ({
       result: { hostId: `machine ${unwrap(inputs.serverNumber)}`, hostKey: HOST_KEY },
