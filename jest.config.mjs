@@ -24,6 +24,7 @@ export default {
     { ...inLab, displayName: "upgrade", testMatch: ["<rootDir>/test/e2e/upgrade/*.test.ts"] },
     { ...inLab, displayName: "recovery", testMatch: ["<rootDir>/test/e2e/recovery/*.test.ts"] },
     { ...inLab, displayName: "autoscale", testMatch: ["<rootDir>/test/e2e/autoscale/*.test.ts"] },
+    { ...inLab, displayName: "access", testMatch: ["<rootDir>/test/e2e/access/*.test.ts"] },
     { ...inLab, displayName: "faults", testMatch: ["<rootDir>/test/e2e/faults/*.test.ts"] },
     {
       ...common,
