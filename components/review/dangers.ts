@@ -144,7 +144,7 @@ function gatewayOutages(change: Change): Danger[] {
   if (change.parentType !== Type.Gateway || change.type !== Type.Server || change.action !== "replace")
     return [];
   const text = `${code(nameOf(change))} is deleted first. Until its successor is set up, nodes without a public address cannot reach the internet or be reached, and then every peer needs a new file`;
-  return [risk("Gateway replaced", text)];
+  return [loss("Gateway replaced", text)];
 }
 
 /** `peers` are in Markdown. */

@@ -135,7 +135,10 @@ describeInLab("nodes behind a gateway", (context) => {
     ]);
   });
 
-  test("a later change reaches the worker through the new gateway", async () => {
+  test("one that was deleted by hand comes back after a refresh, and a change reaches the worker through it", async () => {
+    await lab.cloud.call("DELETE", `/servers/${(await gateway()).id}`);
+    await stack.run(["refresh", "--yes", "--skip-preview", "--target", "**Server::*-gateway"]);
+    expect(await stack.run(["preview"])).not.toMatch(/(Server|Release) .*replace/);
     await update({ workers: { ...WORKERS, apps: { ...WORKERS.apps, packages: ["tree"] } } });
     expect(await lab.onServer(worker, "command -v tree")).toBe("/usr/bin/tree");
   });

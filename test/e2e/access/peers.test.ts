@@ -156,9 +156,14 @@ describeInLab("a mesh that is closed to all but its peers", (context) => {
     await becomes(stack, controlPlanes[0], true);
   });
 
-  test("it is opened again, and the last peer is out", async () => {
+  test("whoever has lost their key gets back in as the manual says, and then the last peer is out", async () => {
     const open = { ssh: ["192.0.2.101"], api: ["192.0.2.101"] };
-    await update({ access: { ...open, peers: { laptop } } });
+    const fresh = newPeerKey();
+    await disconnect(lab, "deployer");
+    change({ access: { ...open, peers: { laptop: { publicKey: fresh.publicKey } } } });
+    expect(await failingUp(stack, "--continue-on-error")).toContain("the firewall of t-robot-321");
+    await connect(lab, "deployer", (await stack.outputs()).peers.laptop, fresh);
+    await update({});
     await update({ access: open });
     expect(await canConnect(lab, "deployer", meshIp(controlPlanes[1]), 6443)).toBe(false);
     expect(
