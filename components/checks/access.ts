@@ -57,7 +57,8 @@ function checkNewEntrance(plan: Plan, closed: readonly Service[], running: boole
   return finding("error", {
     path: ["coordinator"],
     cause: `${plan.coordinator} does not exist yet, and a closed cluster is reached through its coordinator`,
-    remedy: "Name a control plane that runs. A new one can take over once your tunnel has its new file",
+    remedy:
+      "Name a control plane that runs. If none does, list this machine's address in access.ssh and access.api",
   });
 }
 

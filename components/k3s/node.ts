@@ -10,8 +10,8 @@ import { Cni, k3sConfig, type NodeFacts, secretKeys } from "../plan/k3s/config";
 import { combine, type K3sConfig } from "../plan/k3s/merge";
 import { checkOverrides } from "../plan/k3s/overrides";
 import { parseTaints, splitPair } from "../plan/base/labels";
-import { HETZNER_RESOLVERS } from "../plan/base/locations";
 import { smallestNodeMtu } from "../plan/network/mtu";
+import { fallbackResolvers } from "../plan/nodes/foreign";
 import { Role } from "../plan/nodes/pools";
 import { k3sDownloads } from "../plan/nodes/prefetch";
 import { isRobotProviderId } from "../plan/nodes/robot";
@@ -164,7 +164,7 @@ function describe(
       smallestMtu: smallestNodeMtu(layout.cni, layout.facts.families, false),
       awaitReady: layout.cni !== Cni.None,
       files: mapValues(files, ({ mode }) => mode),
-      fallbackResolvers: HETZNER_RESOLVERS,
+      fallbackResolvers: facts.apply(({ providerId }) => fallbackResolvers(providerId)),
       timeout: timeouts.joinSeconds,
       rebootGeneration: rebootGeneration(node, layout),
       certificateGeneration: layout.maintenance.certificateGeneration,

@@ -88,6 +88,14 @@ test.each([
   );
 });
 
+test("a foreign host does not fall back on Hetzner's resolvers, which would not answer it", async () => {
+  const { resources } = await build({ hosts: { gpu: HOST } });
+  const joins = resources
+    .filter(({ name }) => name.includes("workers-join"))
+    .sort((a, b) => a.name.localeCompare(b.name));
+  expect(joins.map(({ inputs }) => inputs.create.includes("185.12.64.1"))).toEqual([true, false]);
+});
+
 describe("with peers", () => {
   test("a closed mesh is entered at the coordinator's node IP, but for that one's own first contact", async () => {
     const { resources, result } = await build({ ...THREE, ...CLOSED });

@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import { AddressOwner } from "../addons/ccm-values";
 import { addressSequence, isPrivateAddress } from "../base/cidrs";
 import * as f from "../base/fields";
+import { HETZNER_RESOLVERS } from "../base/locations";
 import { findCollisions, formatPath, type Path, type Problem, quote } from "../base/problems";
 import { sortedEntries } from "../base/values";
 import type { NetworkPlan } from "../network/network";
@@ -21,6 +22,11 @@ export interface PlannedHost {
 
 /** The CCM keeps a Node whose ID has a prefix that it does not know, and deletes one that has no ID. */
 export const FOREIGN_PREFIX = "external://";
+
+/** For a host that lists no resolver which pods can reach. Hetzner's answer only its own servers, so others get k3s's own choice. */
+export function fallbackResolvers(providerId: string | undefined): readonly string[] {
+  return providerId?.startsWith(FOREIGN_PREFIX) ? ["8.8.8.8"] : HETZNER_RESOLVERS;
+}
 
 /** A host's identity is its key, and not its address. Neither derivation can ever change. */
 export function planHosts(clusterName: string, hosts: Spec["hosts"], cidr: string): PlannedHost[] {

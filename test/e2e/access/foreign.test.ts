@@ -160,14 +160,16 @@ describeInLab("workers from anywhere", (context) => {
     expect(await logins(lab, "home")).toBe(before + 1);
   });
 
-  test("it is found again by a node that has rebooted, and by a new one", async () => {
+  test("it is found again by a node that has rebooted and by a new one, and is changed at its new address", async () => {
     const [eu] = await namesIn(lab, "eu");
     const { internalIps } = (await stack.outputs()).nodes.find(({ name }) => name === HOME);
     const pings = (from) =>
       eventually(`${from} to reach it`, () => lab.onServer(from, `ping -c 1 -W 1 ${internalIps[0]}`), 60);
     await lab.power(eu, "reset");
     expect(await pings(eu)).toContain("1 received");
-    await update({ workers: { eu: POOL, late: POOL } });
+    hosts.home = { ...hosts.home, labels: { gpu: "yes" } };
+    await update({ workers: { eu: POOL, late: POOL }, hosts });
+    expect((await getJson(stack, "node", HOME)).metadata.labels.gpu).toBe("yes");
     expect(await pings((await namesIn(lab, "late"))[0])).toContain("1 received");
   });
 
@@ -188,7 +190,11 @@ describeInLab("workers from anywhere", (context) => {
   test("a removed one is drained and loses all of ours, and one that is off blocks nothing", async () => {
     await lab.control("foreignPower", "home", false);
     await becomes(stack, HOME, false);
-    const { output } = await update({ hosts: {} });
+    change({ hosts: {} });
+    expect(await failingUp(stack)).toContain(`${RENTED} could not be drained`);
+    expect(await inPod(stack, "rented", "cat /www/name")).toBe("rented");
+    await stack.kubectl(["delete", "pod", "rented"]);
+    const { output } = await update({});
     expect(output).toContain(`k3s and its credentials are still on ${HOME}`);
     expect((await nodeNames(stack)).filter((name) => name.includes("host"))).toEqual([]);
     expect([await lab.onServer("rented", OURS), await answerAt(lab, hosts.rented.address)]).toEqual([
