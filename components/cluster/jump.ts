@@ -17,6 +17,8 @@ export interface Jump {
   bastionOf(reach: Reach): Bastion | undefined;
   /** The node that is its own jump host. What learns its host key cannot go through it. */
   self?: string;
+  /** Of the coordinator, where that is the jump host. */
+  publicAddress?: pulumi.Output<string>;
   /** What a host's own firewall has to let in besides the plan's rules. */
   rules: Rule[];
   /** Keeps the promises. */
@@ -59,14 +61,15 @@ function throughCoordinator(plan: Plan): Jump {
   );
   const rule = {
     ...({ description: JOIN_RULE, protocol: "tcp", port: `${SSH_PORT}` } as const),
-    sourceIps: sources.map(([, source]) => source),
+    sourceIps: sources.map(([, address]) => pulumi.interpolate`${address}/32`),
   };
   return {
     bastionOf: ({ jumpHost }) => (jumpHost === "coordinator" ? bastion : undefined),
     self: plan.coordinator,
+    publicAddress: sources.find(([name]) => name === plan.coordinator)?.[1],
     rules: [rule],
     settle(context, servers): void {
-      for (const [name, , tell] of sources) tell(pulumi.interpolate`${entry(servers, name).publicIpv4}/32`);
+      for (const [name, , tell] of sources) tell(pulumi.output(entry(servers, name).publicIpv4 ?? ""));
       const host = { ...entry(servers, plan.coordinator).host, address: entranceAddress(plan) };
       give(hostAfter(host, createJumpFirewall(context, rule)));
     },

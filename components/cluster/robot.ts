@@ -79,6 +79,7 @@ export function createRobotServers(
         podCidrs: cluster.cni === Cni.Cilium ? [...cluster.podCidrs] : [],
         bastion: jump.bastionOf(reach),
         ownBastion: name === jump.self,
+        bastionPublicAddress: reach.jumpHost === "gateway" ? senders.egressAddress : jump.publicAddress,
         bootSeconds: plan.spec.timeouts.bootSeconds,
       },
       { parent, dependsOn, ...protectIf(role === Role.ControlPlane && plan.spec.protectControlPlanes) },

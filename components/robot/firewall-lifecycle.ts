@@ -11,6 +11,8 @@ export interface FirewallInputs {
   /** A reinstalled host needs the rules again. */
   hostId: string;
   ssh: Target;
+  /** Of a bastion that `ssh` reaches through a tunnel. */
+  bastionPublicAddress?: string;
   /** For nftables. Empty for no firewall. */
   ruleset: string;
 }
@@ -29,18 +31,28 @@ function act(
 }
 
 /** When a cluster is closed or opened, the rules in force may let in only the earlier way. */
-function actEitherWay(
+function earlierWays({ hostId, ssh }: FirewallInputs, olds: FirewallInputs | undefined): Target[] {
+  if (olds?.hostId !== hostId || isDeepStrictEqual(olds.ssh.bastion, ssh.bastion)) return [];
+  const { bastion } = olds.ssh;
+  const address = olds.bastionPublicAddress;
+  // Whoever opens a cluster may have lost their tunnel.
+  const bastions = bastion && address ? [{ ...bastion, address }, bastion] : [bastion];
+  return bastions.map((one) => ({ ...ssh, bastion: one }));
+}
+
+async function actAnyWay(
   inputs: FirewallInputs,
   olds: FirewallInputs | undefined,
   action: "try" | "remove",
 ): Promise<Loaded> {
-  return act(inputs, action).catch((error: Error) => {
-    const rerouted =
-      olds?.hostId === inputs.hostId && !isDeepStrictEqual(olds.ssh.bastion, inputs.ssh.bastion);
-    if (!rerouted || !(error instanceof Unreachable)) throw error;
-    const ssh = { ...inputs.ssh, bastion: olds.ssh.bastion };
-    return act({ ...inputs, ssh }, action).catch(ifUnreachable(() => Promise.reject(error)));
-  });
+  const reasons: string[] = [];
+  for (const ssh of [inputs.ssh, ...earlierWays(inputs, olds)]) {
+    const loaded = await act({ ...inputs, ssh }, action).catch(
+      ifUnreachable((reason) => void reasons.push(reason)),
+    );
+    if (loaded) return loaded;
+  }
+  throw new Unreachable(reasons[0]);
 }
 
 export const firewallLifecycle: Lifecycle<FirewallInputs, Loaded> = {
@@ -49,8 +61,8 @@ export const firewallLifecycle: Lifecycle<FirewallInputs, Loaded> = {
   async apply(inputs, olds) {
     // Only the way to the host has changed.
     if (olds?.ruleset === inputs.ruleset && olds.hostId === inputs.hostId) return olds.result;
-    if (inputs.ruleset === "") return actEitherWay(inputs, olds, "remove");
-    await actEitherWay(inputs, olds, "try");
+    if (inputs.ruleset === "") return actAnyWay(inputs, olds, "remove");
+    await actAnyWay(inputs, olds, "try");
     const advice = `The new rules cut off this machine, and undo themselves within ${UNDO_SECONDS} s. Add its address to access.ssh.`;
     return poll(
       "a new connection gets through",

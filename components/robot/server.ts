@@ -38,6 +38,8 @@ export interface RobotServerArgs extends RobotMachine {
   bastion?: Bastion;
   /** Whether the server is that bastion itself. It is then taken over directly. Default: false. */
   ownBastion?: boolean;
+  /** Of a bastion that is reached through a tunnel. The update that drops the bastion tries it there too, to change the firewall. */
+  bastionPublicAddress?: pulumi.Input<string>;
   /** How long one boot may take. Default: 900. */
   bootSeconds?: number;
 }
@@ -80,7 +82,7 @@ export class RobotServer extends pulumi.ComponentResource {
 
   constructor(
     name: string,
-    { account, owner, firewall, bastion, ownBastion, ...settings }: RobotServerArgs,
+    { account, owner, firewall, bastion, ownBastion, bastionPublicAddress, ...settings }: RobotServerArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     const spec = refusing(() => parse(schema, settings));
@@ -145,7 +147,7 @@ export class RobotServer extends pulumi.ComponentResource {
       "RobotFirewall",
       `${name}-firewall`,
       // `rules` is for the reader of a preview.
-      { node: spec.name, hostId, ssh, ruleset, rules: rules && pulumi.unsecret(rules) },
+      { node: spec.name, hostId, ssh, bastionPublicAddress, ruleset, rules: rules && pulumi.unsecret(rules) },
       { parent: this },
     );
 

@@ -87,6 +87,20 @@ describe("a host's firewall, when the way to it changes", () => {
     expect([await firewallLifecycle.apply(rerouted, olds), runStep.mock.calls]).toEqual([olds.result, []]);
   });
 
+  test("is opened through the bastion's public address, for whoever has lost the tunnel", async () => {
+    runStep.mockRejectedValueOnce(new Unreachable("dropped")).mockResolvedValue({ digest: "new" });
+    await firewallLifecycle.apply(olds, {
+      ...rerouted,
+      ruleset: "closed",
+      bastionPublicAddress: "203.0.113.2",
+    });
+    expect(runStep.mock.calls.map(([target]) => target.bastion?.address)).toEqual([
+      undefined,
+      "203.0.113.2",
+      undefined,
+    ]);
+  });
+
   test("gets new rules over the earlier way, and keeps them only over the new one", async () => {
     runStep.mockRejectedValueOnce(new Unreachable("dropped")).mockResolvedValue({ digest: "new" });
     await firewallLifecycle.apply({ ...rerouted, ruleset: "closed" }, olds);

@@ -58,7 +58,7 @@ export function checkHostAddress({ path: base, spec }: PlannedHost, address: str
 
 function checkHost(host: PlannedHost): Problem[] {
   const { key, name, path, spec } = host;
-  const [ofKey] = [...checkHostName(key, path), ...checkHostName(name, path)];
+  const [ofKey] = [...checkHostName(key, path), ...(name.length > 63 ? checkHostName(name, path) : [])];
   const problems = [
     ...(ofKey ? [ofKey] : []),
     ...(typeof spec.address === "string" ? checkHostAddress(host, spec.address.trim()) : []),

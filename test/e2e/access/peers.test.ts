@@ -160,10 +160,9 @@ describeInLab("a mesh that is closed to all but its peers", (context) => {
     const open = { ssh: ["192.0.2.101"], api: ["192.0.2.101"] };
     const fresh = newPeerKey();
     await disconnect(lab, "deployer");
-    change({ access: { ...open, peers: { laptop: { publicKey: fresh.publicKey } } } });
-    expect(await failingUp(stack, "--continue-on-error")).toContain("the firewall of t-robot-321");
-    await connect(lab, "deployer", (await stack.outputs()).peers.laptop, fresh);
-    await update({});
+    await update({ access: { ...open, peers: { laptop: { publicKey: fresh.publicKey } } } });
+    await connect(lab, "deployer", outputs.peers.laptop, fresh);
+    await eventually("the tunnel", () => canConnect(lab, "deployer", meshIp(controlPlanes[1]), 6443));
     await update({ access: open });
     expect(await canConnect(lab, "deployer", meshIp(controlPlanes[1]), 6443)).toBe(false);
     expect(
