@@ -6,10 +6,11 @@ import { contains, within } from "../plan/base/cidrs";
 import { CLUSTER_LABEL } from "../plan/base/labels";
 import { SSH_PORT } from "../plan/base/ports";
 import { type Finding, finding, type Severity } from "../plan/live/findings";
-import { RULE_OF_LIST } from "../plan/network/firewall";
+import { PEERS_RULE, RULE_OF_LIST } from "../plan/network/firewall";
 import { entranceAddress } from "../plan/network/peers";
 import { isClosed, type Service, SERVICES } from "../plan/network/reach";
 import type { Plan } from "../plan/plan";
+import { read } from "./offers";
 
 /** WireGuard repeats a lost handshake after five. */
 const PROBE_SECONDS = 12;
@@ -94,13 +95,28 @@ const firewallsSchema = z.array(
   }),
 );
 
-/** The lists from which the update takes a range, by the project's firewalls. One that it empties has a check or a warning of its own. */
-export function narrowedLists({ spec, cluster }: Plan, firewalls: unknown): Service[] {
-  const rules = (firewallsSchema.safeParse(firewalls).data ?? [])
+function liveRules({ cluster }: Plan, firewalls: unknown): z.output<typeof firewallsSchema>[number]["rules"] {
+  return read(firewallsSchema, firewalls, "firewalls")
     .filter(({ labels }) => labels[CLUSTER_LABEL] === cluster.name)
-    .flatMap((firewall) => firewall.rules);
+    .flatMap(({ rules }) => rules);
+}
+
+/** For a spec that has neither a range for SSH nor a peer. */
+export function checkLastPeer(plan: Plan, firewalls: unknown): Finding[] {
+  if (!liveRules(plan, firewalls).some(({ description }) => description === PEERS_RULE)) return [];
+  return finding("error", {
+    path: ["access", "peers"],
+    cause: "the last peer is removed and access.ssh is closed, so everyone would be locked out half way",
+    remedy:
+      "List an address in access.ssh and access.api. To change a key, add the new one under another name first",
+  });
+}
+
+/** The lists from which the update takes a range, by the project's firewalls. One that it empties has a check or a warning of its own. */
+export function narrowedLists(plan: Plan, firewalls: unknown): Service[] {
+  const rules = liveRules(plan, firewalls);
   return SERVICES.filter((what) => {
-    const wanted = spec.access[what] ?? [];
+    const wanted = plan.spec.access[what] ?? [];
     const held = rules
       .filter(({ description }) => description === RULE_OF_LIST[what])
       .flatMap((rule) => rule.source_ips);

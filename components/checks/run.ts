@@ -10,7 +10,7 @@ import { isClosed, type Service, SERVICES } from "../plan/network/reach";
 import { DEFAULT_IMAGE, Role } from "../plan/nodes/pools";
 import type { AccountServer } from "../plan/nodes/robot";
 import type { Plan } from "../plan/plan";
-import { checkTunnel, narrowedLists } from "./access";
+import { checkLastPeer, checkTunnel, narrowedLists } from "./access";
 import { type BucketKeys, checkBucket } from "./bucket";
 import { type Architecture, checkDownload } from "./download";
 import { hasAnyGroup, liveGroups } from "./groups";
@@ -222,7 +222,14 @@ async function firstWorkers(situation: Situation): Promise<Finding[]> {
 }
 
 function access(situation: Situation): Outcome {
-  const { plan, servers, robot, controlPlanes } = situation;
+  const { plan, servers, robot, controlPlanes, hetzner } = situation;
+  if (plan.spec.access.ssh?.length === 0 && plan.peers.length === 0 && isRunning(situation))
+    return (
+      hetzner &&
+      unlessUnanswered("the firewalls were", async () =>
+        checkLastPeer(plan, await hetzner.api.list("firewalls")),
+      )
+    );
   if (!SERVICES.some((what) => isClosed(plan.spec, what))) return "needless";
   if (servers === undefined || robot.servers === undefined) return undefined;
   const entrance = plan.gateway?.name ?? plan.coordinator;
@@ -237,7 +244,8 @@ async function narrowed(situation: Situation): Promise<Service[]> {
   const limited = SERVICES.some((what) => lists[what]?.length);
   if (sources.stage !== "preview" || !limited || !isRunning(situation) || checks.skip.includes(Check.Access))
     return [];
-  return narrowedLists(plan, await hetzner?.api.list("firewalls").catch(() => []));
+  const lost = hetzner?.api.list("firewalls").then((all) => narrowedLists(plan, all));
+  return (await lost?.catch(() => [])) ?? [];
 }
 
 function checksFor(situation: Situation, connection: Finding[]): [Result["check"], () => Outcome][] {

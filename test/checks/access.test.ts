@@ -81,6 +81,14 @@ test.each([
   expect((await check(changes, {}, source)).said).toMatch(said);
 });
 
+test.each([
+  ["WireGuard for peers", /^error access.peers: the last peer is removed/],
+  ["ICMP", /^$/],
+])("with no range and no peer, where the firewall has a rule for %s", async (description, said) => {
+  const firewalls = [{ name: "ours", labels: OURS, rules: [{ description, source_ips: ["0.0.0.0/0"] }] }];
+  expect((await check(closed({ peers: {} }), {}, A, { firewalls })).said).toMatch(said);
+});
+
 test("a preview, which may run elsewhere, only warns", async () => {
   const { said, dialled } = await check({ ...BEHIND_GATEWAY, ...closed() }, BEHIND_GATEWAY, undefined, {
     stage: "preview",
