@@ -28,16 +28,17 @@ describe("Pulumi's analyser", () => {
 
   test("finds the outputs, and no private field among them", () => {
     expect(Object.keys(components.Cluster.outputs).sort()).toEqual([
-      ...[
-        "clusterIdentifier",
-        "kubeconfig",
-        "loadBalancers",
-        "networkId",
-        "nodes",
-        "publicAddresses",
-        "secret",
-        "ssh",
-      ],
+      "clusterIdentifier",
+      "egressAddress",
+      "kubeconfig",
+      "loadBalancers",
+      "networkId",
+      "nodes",
+      "peerKubeconfig",
+      "peers",
+      "publicAddresses",
+      "secret",
+      "ssh",
     ]);
   });
 });
@@ -57,7 +58,7 @@ test("the plugin refuses Robot servers before it declares anything", async () =>
   const args = spec({ robot: { servers: { metal: ROBOT } } });
   const { resources } = await preview(() => {
     expect(() => new Cluster("shop", args)).toThrow(
-      "robot.servers: Robot servers need Pulumi's dynamic providers",
+      "robot.servers: Robot servers and foreign hosts need Pulumi's dynamic providers",
     );
   });
   expect(resources).toEqual([]);

@@ -35,7 +35,7 @@ export function createForeignHosts(context: Context, coordinator: NodeServer): R
           ...{ ports: neededPorts(plan), meshPort: MESH_PORT, nodePorts },
           path: spec.checkMtu ? { address: coordinator.publicIpv4 ?? "", mtu: plan.mtu.node } : undefined,
         },
-        ruleset: portsRuleset(rules, shut, network),
+        ruleset: portsRuleset(rules, shut, network, plan.cluster.cni),
         rules,
       },
       { parent, dependsOn },

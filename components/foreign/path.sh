@@ -13,7 +13,9 @@ fi
 answered() { ping -4 -n -q -M 'do' -c 3 -i 0.2 -W 1 -s $(($1 - headers)) -- "$address" &>/dev/null && echo yes || echo no; }
 
 # The server may still be starting.
-until small=$(answered "$least") && [[ $small == yes ]]; do
+while true; do
+  answer=$(answered "$least")
+  [[ $answer == no ]] || break
   if ((SECONDS > 90)); then
     echo '{"mtu": 0}'
     exit

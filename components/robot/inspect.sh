@@ -23,6 +23,8 @@ echo "k3s $k3s"
 tell machineId cat "$ROOT/etc/machine-id"
 [[ ! -e $ROOT/var/lib/hetzner-k3s/owner ]] || tell owner cat "$ROOT/var/lib/hetzner-k3s/owner"
 tell system sed -n 's/^ID=//p' "$ROOT/etc/os-release"
+! command -v dpkg >/dev/null || tell architecture dpkg --print-architecture
+[[ ! -e $ROOT/proc/cmdline ]] || tell cmdline cat "$ROOT/proc/cmdline"
 tell routes ip -json -4 route show
 tell routes ip -json -6 route show
 ip -oneline -6 address show scope global -temporary -deprecated | while read -r _ _ _ address _; do

@@ -14,6 +14,8 @@ export function readFacts(address: string, printed: string): HostFacts {
     owner: all("owner")[0],
     k3s: all("k3s")[0],
     system: all("system")[0],
+    architecture: all("architecture")[0],
+    cmdline: all("cmdline")[0],
     routes: all("routes").flatMap(parseJson),
     ipv6: all("ipv6"),
     links: all("links").flatMap(parseJson),

@@ -50,6 +50,8 @@ export const INSPECT = {
     owner: z.string().default(""),
     k3s: z.enum(["absent", "stopped", "running"]),
     system: z.string(),
+    architecture: z.string().optional(),
+    cmdline: z.string().optional(),
     routes: z.array(z.object({ dst: z.string(), dev: z.string().optional() })),
     ipv6: z.array(z.ipv6()),
     links: z

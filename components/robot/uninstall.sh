@@ -13,6 +13,12 @@ state=$ROOT/var/lib/hetzner-k3s
 data=$ROOT/var/lib/rancher/k3s
 # In the names of the chains of kube-proxy, the network policies and the CNIs.
 OURS='KUBE-|CNI-|FLANNEL|flanneld|CILIUM'
+# A foreign host may have other containers that use CNI. cbr0 is flannel's network.
+cni_files=("$ROOT/var/lib/cni")
+if [[ -e $state/foreign ]]; then
+  OURS=${OURS/CNI-/cbr0}
+  cni_files=("$ROOT"/var/lib/cni/{flannel,networks/cbr0,results/{cbr0,cilium}-*})
+fi
 
 fail() {
   echo "error: $*" >&2
@@ -54,7 +60,10 @@ for shim in $shims; do end_tree "$shim"; done
 list_mounts
 grep -E '^(/run/k3s|/run/netns/cni-|/var/lib/kubelet/)' <<<"$mounts" | sort -r | while read -r target; do
   printf -v target %b "$target"
-  umount --lazy "$target"
+  # Ours have no process any more.
+  users=""
+  [[ $target != /run/netns/* || ! -e $state/foreign ]] || users=$(ip netns pids "${target##*/}")
+  [[ -n $users ]] || umount --lazy "$target"
 done
 for link in cni0 flannel.1 flannel-v6.1 cilium_host cilium_vxlan cilium_wg0 kube-ipvs0; do ip link delete "$link" 2>/dev/null; done
 for table in ip{,6}\ {kube-proxy,flannel}; do nft "delete table $table" 2>/dev/null; done
@@ -110,6 +119,6 @@ else
 fi
 rm -rf --one-file-system "$data"/{agent,server,data} "$data"/before-restore-*/{tls,cred} "$ROOT"/etc/rancher/{k3s,node} \
   "$ROOT"/etc/systemd/system/{k3s,k3s-agent}.service{,.d} "$ROOT"/etc/systemd/system/hetzner-k3s-* \
-  "$ROOT"/usr/local/{bin/k3s,lib/hetzner-k3s} "$ROOT/var/lib/cni" "$state"
+  "$ROOT"/usr/local/{bin/k3s,lib/hetzner-k3s} "${cni_files[@]}" "$state"
 systemctl daemon-reload
 rm -f "$ROOT/usr/local/sbin/hetzner-k3s-uninstall"

@@ -31,6 +31,7 @@ test("it describes a host, and later whose it is", async () => {
     owner: "",
     k3s: "absent",
     system: "debian",
+    architecture: "amd64",
     routes: [{ dst: "default", dev: "eth0" }],
     ipv6: ["2001:db8::2"],
     links: [{ ifname: "eth0" }],

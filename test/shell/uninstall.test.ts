@@ -114,3 +114,29 @@ test("the peers' tunnel goes only if it is the cluster's", async () => {
   for (const host of hosts) await passes(uninstall(host.write("/etc/wireguard/wg-access.key")));
   expect(hosts.map((host) => host.has("/etc/wireguard/wg-access.key"))).toEqual([false, true]);
 });
+
+test("a foreign host's other containers keep their networks", async () => {
+  const rules = [
+    '-A CNI-HOSTPORT-DNAT --comment "name: cbr0" -j CNI-DN-1',
+    '-A CNI-HOSTPORT-DNAT --comment "name: podman" -j CNI-DN-2',
+  ];
+  const folder = `${DATA}/data/current/bin/aux`;
+  const host = machine()
+    .write(`${STATE}/foreign`)
+    .write("/var/lib/cni/networks/cbr0/lock")
+    .write("/var/lib/cni/networks/podman/lock")
+    .write("/root/rules", `${rules.join("\n")}\n`)
+    .write(`${folder}/iptables-save`, "#!/bin/sh\ncat rules", 0o755)
+    .write(`${folder}/iptables-restore`, "#!/bin/sh\ncat >restored", 0o755)
+    .fake({
+      findmnt: () => "/\n/run/netns/cni-ours\n/run/netns/cni-theirs\n",
+      ip: (args) => (args.includes("cni-theirs") ? "4711\n" : ""),
+      getent: () => "",
+    });
+  await passes(uninstall(host));
+  expect([
+    host.called(/^umount/),
+    host.read("/root/restored"),
+    readdirSync(host.path("/var/lib/cni/networks")),
+  ]).toEqual([["umount --lazy /run/netns/cni-ours"], rules[1], ["podman"]]);
+});

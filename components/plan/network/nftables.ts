@@ -2,6 +2,7 @@ import type { ClusterCidrs } from "./cluster-cidrs";
 import type { FirewallRule } from "./firewall";
 import { isIpv4Cidr } from "../base/cidrs";
 import { MESH_INTERFACE } from "../base/ports";
+import type { Cni } from "../k3s/config";
 
 type Rule = Pick<FirewallRule, "protocol" | "port" | "sourceIps">;
 
@@ -39,6 +40,13 @@ export function nftRuleset(rules: readonly Rule[], podCidrs: readonly string[] =
   ]);
 }
 
+/** Where packets of pods come from. A sender's address alone could be forged on a second network. */
+const POD_INTERFACES: Record<Cni, string[]> = {
+  flannel: ['"cni0"', '"flannel*"'],
+  cilium: ['"lxc*"', '"cilium_*"'],
+  none: ["!= $public"],
+};
+
 /**
  * For a host that is somebody else's: it shuts the cluster's own ports and ranges to all but the mesh, the host's own pods
  * and `rules`, and filters nothing else. `$public` is defined on the host.
@@ -47,11 +55,14 @@ export function portsRuleset(
   rules: readonly Rule[],
   ports: readonly { protocol: string; port: number | string }[],
   { nodeCidrs, podCidrs, serviceCidrs }: ClusterCidrs,
+  cni: Cni,
 ): string {
   return table([
     `iifname { "lo", "${MESH_INTERFACE}" } accept`,
     "ct state established,related accept",
-    ...[...podCidrs, ...nodeCidrs].map((cidr) => `iifname != $public ${familyOf(cidr)} saddr ${cidr} accept`),
+    ...POD_INTERFACES[cni].flatMap((names) =>
+      [...podCidrs, ...nodeCidrs].map((cidr) => `iifname ${names} ${familyOf(cidr)} saddr ${cidr} accept`),
+    ),
     // k3s turns forwarding on, so a neighbour could use the host as its way in.
     ...[...nodeCidrs, ...podCidrs, ...serviceCidrs].map((cidr) => `${familyOf(cidr)} daddr ${cidr} drop`),
     ...accepts(rules),

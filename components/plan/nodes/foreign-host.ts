@@ -46,6 +46,19 @@ export function neededPorts(plan: Decisions): Port[] {
   return [...new Map(all.map((one) => [`${one.protocol}/${one.port}`, one])).values()];
 }
 
+function unfitForK3s({ architecture = "amd64", cmdline = "" }: HostFacts): string[] {
+  const words = cmdline.split(" ");
+  const noMemoryCgroup = words.includes("cgroup_disable=memory") && !words.includes("cgroup_enable=memory");
+  return [
+    ...(["amd64", "arm64"].includes(architecture)
+      ? []
+      : [`Its system is for ${architecture}. Install one for amd64 or arm64.`]),
+    ...(noMemoryCgroup
+      ? ["Its kernel has the memory cgroup off, which the kubelet needs. Boot it with cgroup_enable=memory."]
+      : []),
+  ];
+}
+
 /** Each reason not to take over a host that belongs to no cluster yet. */
 export function foreignObstacles(facts: HostFacts, needs: ForeignNeeds): string[] {
   const [first, last] = portBounds(needs.nodePorts);
@@ -55,7 +68,7 @@ export function foreignObstacles(facts: HostFacts, needs: ForeignNeeds): string[
       ({ protocol, port }) =>
         `Something listens on ${protocol} port ${port}, which is among the node ports (${needs.nodePorts}) and would be shut. Stop it, or move it.`,
     );
-  return [...findObstacles(facts, needs), ...new Set(shut)];
+  return [...findObstacles(facts, needs), ...unfitForK3s(facts), ...new Set(shut)];
 }
 
 /** Between IPv4 addresses. */

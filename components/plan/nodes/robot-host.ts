@@ -50,6 +50,10 @@ export interface HostFacts {
   owner: string;
   k3s: "absent" | "stopped" | "running";
   system: string;
+  /** As dpkg names it. */
+  architecture?: string;
+  /** The kernel's. */
+  cmdline?: string;
   routes: { dst: string; dev?: string }[];
   /** Its lasting IPv6 addresses. */
   ipv6: string[];

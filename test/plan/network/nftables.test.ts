@@ -1,4 +1,4 @@
-import { nftRuleset } from "../../../components/plan/network/nftables";
+import { nftRuleset, portsRuleset } from "../../../components/plan/network/nftables";
 
 test("what a CNI has addressed to a pod already passes the host firewall, only if its ranges are given", () => {
   const lines = (podCidrs) =>
@@ -11,4 +11,12 @@ test("what a CNI has addressed to a pod already passes the host firewall, only i
     "drop",
   ]);
   expect(lines().join()).not.toContain("daddr");
+});
+
+test("a foreign host believes a pod's address only on the CNI's own interfaces", () => {
+  const cidrs = { nodeCidrs: [], podCidrs: ["10.128.0.0/12"], serviceCidrs: [] };
+  expect(portsRuleset([], [], cidrs, "flannel").match(/\S.* saddr .*/g)).toEqual([
+    'iifname "cni0" ip saddr 10.128.0.0/12 accept',
+    'iifname "flannel*" ip saddr 10.128.0.0/12 accept',
+  ]);
 });

@@ -123,7 +123,8 @@ const ROWS = [
   ["robot/uninstall.sh", "2>/dev/null) || continue", "2>/dev/null)", "uninstall", "cannot be listed"],
   ["robot/uninstall.sh", '[[ $owner == "$1" ]] || exit 0', "", "uninstall", "left as it is"],
   ["robot/uninstall.sh", "[[ $'\\n'$mounts == *$'\\n'/var/lib/kubelet/* ]]", "false", "uninstall", "stays mounted"],
-  ["robot/uninstall.sh", "[[ -e $state/foreign ]]", "true", "uninstall", "a Robot server keeps them"],
+  ["robot/uninstall.sh", "[[ -e $state/foreign ]]; then\n  keys", "true; then\n  keys", "uninstall", "a Robot server keeps them"],
+  ["robot/uninstall.sh", "[[ -n $users ]] || ", "", "uninstall", "other containers"],
   ["access/tunnel.sh", "elif [[ -e $ACCESS ]]; then", 'elif echo wg-access >"$ACCESS"; then', "access", "interface of that name alone"],
   ["mesh/peers.jq", "if .endpoint then . else", "if true then . else", "mesh", "looks revoked"],
 ];
