@@ -14,7 +14,7 @@ import { claimsOf } from "../plan/network/public-addresses";
 import { reachOf } from "../plan/network/reach";
 import { entry } from "../plan/base/values";
 import type { Jump } from "./jump";
-import { type Context, type NodeServer, type Senders, withAddresses } from "./servers";
+import { type Context, type NodeServer, type Rule, type Senders, withAddresses } from "./servers";
 
 const ROLE_NAMES: Record<Role, string> = { controlPlane: "control-planes", worker: "workers" };
 
@@ -63,10 +63,12 @@ export function createCloudServers(
   const labels = { [CLUSTER_LABEL]: prefix };
   const opts = sharedOptions(context);
   const firewall = (role: Role): hcloud.Firewall => {
-    const rules = withAddresses(plan.firewalls[role], senders).map((rule) => ({
-      direction: "in",
-      ...rule,
-    }));
+    const planned = withAddresses(plan.firewalls[role], senders);
+    const inbound = (list: Rule[]): (Rule & { direction: string })[] =>
+      list.map((rule) => ({ direction: "in", ...rule }));
+    const rules = jump.cloudRules
+      ? jump.cloudRules.apply((more) => inbound([...planned, ...more]))
+      : inbound(planned);
     return new hcloud.Firewall(
       `${name}-${ROLE_NAMES[role]}`,
       { name: `${prefix}-${ROLE_NAMES[role]}`, rules, labels },

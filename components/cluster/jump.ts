@@ -20,9 +20,11 @@ export interface Jump {
   /** Of the coordinator, where that is the jump host. */
   publicAddress?: pulumi.Output<string>;
   /** What a host's own firewall has to let in besides the plan's rules. */
-  rules: Rule[];
+  hostRules: Rule[];
+  /** The same for the Cloud firewalls. */
+  cloudRules?: pulumi.Output<Rule[]>;
   /** Keeps the promises. */
-  settle(context: Context, servers: Record<string, NodeServer>, gateway?: Gateway): void;
+  settle(servers: Record<string, NodeServer>, gateway?: Gateway): void;
 }
 
 function promiseBastion(): [Bastion, (host: Host) => void] {
@@ -40,38 +42,46 @@ function promiseBastion(): [Bastion, (host: Host) => void] {
   return [{ ...mapValues(fields, ([value]) => value), port } as Bastion, give];
 }
 
-/** A firewall of its own, since the others have to exist before any control plane does. */
-function createJumpFirewall({ name, parent, plan, provider }: Context, rule: Rule): pulumi.Resource[] {
-  if (plan.pools.length === 0) return [];
-  const cluster = plan.cluster.name;
-  const args = {
-    name: `${cluster}-jump`,
-    labels: { [CLUSTER_LABEL]: cluster },
-    rules: [{ direction: "in", ...rule }],
-    applyTos: [{ labelSelector: `${CLUSTER_LABEL}=${cluster}` }],
-  };
-  return [new hcloud.Firewall(`${name}-jump`, args, { parent, provider })];
+function sshRule(addresses: readonly pulumi.Input<string>[]): Rule {
+  const sourceIps = addresses.map((address) => pulumi.interpolate`${address}/32`);
+  return { description: JOIN_RULE, protocol: "tcp", port: `${SSH_PORT}`, sourceIps };
+}
+
+/**
+ * The Cloud firewalls come before any server, so they take its address from Hetzner: a closed cluster has its coordinator
+ * already. A further firewall by label selector would do, but the provider tries to take that off a server that names its own.
+ */
+function runningAt({ parent, plan, provider }: Context): pulumi.Output<string[]> {
+  const withSelector = `${CLUSTER_LABEL}=${plan.cluster.name}`;
+  return hcloud
+    .getServersOutput({ withSelector }, { parent, provider })
+    .apply(({ servers = [] }: Partial<hcloud.GetServersResult>) =>
+      servers.filter(({ name }) => name === plan.coordinator).map(({ ipv4Address }) => ipv4Address),
+    );
 }
 
 /** In a closed mesh, the coordinator is reached through the peers' tunnel, and leads to every node's public address. */
-function throughCoordinator(plan: Plan): Jump {
+function throughCoordinator(context: Context): Jump {
+  const { plan } = context;
   const [bastion, give] = promiseBastion();
   const sources = controlPlanesOf(plan.nodes).map(
     ({ name }) => [name, ...pulumi.deferredOutput<string>()] as const,
   );
-  const rule = {
-    ...({ description: JOIN_RULE, protocol: "tcp", port: `${SSH_PORT}` } as const),
-    sourceIps: sources.map(([, address]) => pulumi.interpolate`${address}/32`),
-  };
+  const publicAddress = sources.find(([name]) => name === plan.coordinator)?.[1] ?? pulumi.output("");
+  const onRobot = plan.robots.some(({ name }) => name === plan.coordinator);
+  const own = onRobot ? pulumi.all([publicAddress]) : runningAt(context);
   return {
     bastionOf: ({ jumpHost }) => (jumpHost === "coordinator" ? bastion : undefined),
     self: plan.coordinator,
-    publicAddress: sources.find(([name]) => name === plan.coordinator)?.[1],
-    rules: [rule],
-    settle(context, servers): void {
+    publicAddress,
+    // With all of them, another coordinator runs no step on a Robot server.
+    hostRules: [sshRule(sources.map(([, address]) => address))],
+    cloudRules: own.apply((addresses) => addresses.map((address) => sshRule([address]))),
+    settle(servers): void {
       for (const [name, , tell] of sources) tell(pulumi.output(entry(servers, name).publicIpv4 ?? ""));
-      const host = { ...entry(servers, plan.coordinator).host, address: entranceAddress(plan) };
-      give(hostAfter(host, createJumpFirewall(context, rule)));
+      const { host } = entry(servers, plan.coordinator);
+      // Through its ID, so that a destroy is done with the others before it lets go of this one.
+      give({ ...host, address: pulumi.output(host.id).apply(() => entranceAddress(plan)) });
     },
   };
 }
@@ -81,8 +91,8 @@ function throughGateway(): Jump {
   const [[plain, givePlain], [routed, giveRouted]] = [promiseBastion(), promiseBastion()];
   return {
     bastionOf: ({ jumpHost, egress }) => (jumpHost && (egress === "gateway" ? routed : plain)) ?? undefined,
-    rules: [],
-    settle(_, __, gateway): void {
+    hostRules: [],
+    settle(_, gateway): void {
       if (gateway === undefined) return;
       givePlain(gateway.host);
       giveRouted(hostAfter(gateway.host, [gateway.route]));
@@ -90,10 +100,11 @@ function throughGateway(): Jump {
   };
 }
 
-export function planJump(plan: Plan): Jump {
+export function planJump(context: Context): Jump {
+  const { plan } = context;
   if (plan.gateway) return throughGateway();
-  if (isClosed(plan.spec, "ssh")) return throughCoordinator(plan);
-  return { bastionOf: () => plan.spec.ssh.bastion, rules: [], settle: () => undefined };
+  if (isClosed(plan.spec, "ssh")) return throughCoordinator(context);
+  return { bastionOf: () => plan.spec.ssh.bastion, hostRules: [], settle: () => undefined };
 }
 
 /** Marks the hosts to which a later spec may choose another way. */

@@ -27,7 +27,7 @@ export interface Machines extends Entrances {
 
 export function createMachines(context: Context): Machines {
   const { plan } = context;
-  const jump = planJump(plan);
+  const jump = planJump(context);
   const egress = createEgressAddress(context);
   // A mesh's firewalls name the load balancers, while in a private cluster these wait for the network.
   const early = plan.network.mesh ? createLoadBalancers(context, undefined) : {};
@@ -47,7 +47,7 @@ export function createMachines(context: Context): Machines {
     outlasting,
   });
   const atHetzner = { ...cloud.servers, ...robots };
-  jump.settle(context, atHetzner, gateway);
+  jump.settle(atHetzner, gateway);
   const foreign = createForeignHosts(context, entry(atHetzner, plan.coordinator));
   const servers = withRouting(plan, { ...atHetzner, ...foreign });
   return {

@@ -4,6 +4,7 @@ import { protectIf } from "../pulumi/ordering";
 import { IpFamily } from "../plan/base/families";
 import { Cni } from "../plan/k3s/config";
 import { withSshPort } from "../plan/network/firewall";
+import { entranceAddress } from "../plan/network/peers";
 import { reachOf } from "../plan/network/reach";
 import { REGION_LABEL, robotLabels } from "../plan/base/labels";
 import type { Plan } from "../plan/plan";
@@ -60,7 +61,7 @@ export function createRobotServers(
   const servers = plan.robots.map(({ name, role, spec }): [string, NodeServer] => {
     const { serverNumber, install, ssh } = spec;
     const reach = reachOf({ kind: "robot", firewall: spec.firewall }, plan.spec, network);
-    const rules = [...withAddresses(plan.firewalls[role], senders), ...jump.rules];
+    const rules = [...withAddresses(plan.firewalls[role], senders), ...jump.hostRules];
     // By number, so that a renamed key is the same resource.
     const server = new RobotServer(
       `${context.name}-robot-${serverNumber}`,
@@ -78,7 +79,7 @@ export function createRobotServers(
         firewall: reach.firewall === "host" ? withSshPort(rules, ssh.port) : undefined,
         podCidrs: cluster.cni === Cni.Cilium ? [...cluster.podCidrs] : [],
         bastion: jump.bastionOf(reach),
-        ownBastion: name === jump.self,
+        ownBastion: name === jump.self ? entranceAddress(plan) : undefined,
         bastionPublicAddress: reach.jumpHost === "gateway" ? senders.egressAddress : jump.publicAddress,
         bootSeconds: plan.spec.timeouts.bootSeconds,
       },

@@ -78,5 +78,5 @@ async function recognise(
 export const hostLifecycle: Lifecycle<HostInputs, Claimed> = {
   subject: ({ name }) => `the host ${name}`,
   apply: (inputs, olds) => (olds ? recognise(inputs, olds) : takeOver(inputs)),
-  remove: ({ name, ssh, result }) => letGo(ssh, name, result.claim),
+  remove: ({ name, ssh, result }) => letGo([ssh], name, result.claim),
 };

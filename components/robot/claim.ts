@@ -11,13 +11,19 @@ export function refuseOver(obstacles: readonly string[]): void {
     );
 }
 
-/** It never fails, so that a dead machine blocks nothing. */
-export async function letGo(target: Target, node: string, claim: string): Promise<void> {
+/** Tries each way to it in turn. It never fails, so that a dead machine blocks nothing. */
+export async function letGo(
+  [target, ...others]: readonly Target[],
+  node: string,
+  claim: string,
+): Promise<void> {
+  if (target === undefined) return;
   const command = rootCommand(target.user ?? "root", `[[ ! -e $0 ]] || timeout 120 "$0" "$1"`, [
     UNINSTALL,
     claim,
   ]);
   await execute(target, command).catch((error: Error) => {
+    if (others.length > 0) return letGo(others, node, claim);
     console.warn(
       `warning: k3s and its credentials are still on ${node} (${target.address}): ${error.message}. Run ${UNINSTALL} there.`,
     );

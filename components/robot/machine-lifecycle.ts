@@ -23,6 +23,8 @@ export interface MachineInputs {
   /** Tells this cluster from any other, one of the same name too. */
   owner: string;
   ssh: Omit<Target, "address" | "hostKey"> & { hostKey?: string };
+  /** Where its SSH is reached, if its main address is closed. */
+  tunnelAddress?: string;
   install?: InstallSpec;
   ipv6?: RobotIpv6;
   needs: Needs;
@@ -70,7 +72,8 @@ async function takeOver(
   subnet: string,
   olds: Machine | undefined,
 ): Promise<Machine> {
-  const facts = await inspect(target);
+  const reached = { ...target, address: inputs.tunnelAddress ?? target.address };
+  const facts = await inspect(reached);
   const ipv6 = inputs.ipv6 && findIpv6(facts, subnet, inputs.ipv6);
   if (!facts.owner.startsWith(`${inputs.owner} `)) {
     const other =
@@ -90,7 +93,7 @@ async function takeOver(
   }
   const claim = olds?.claim ?? `${inputs.owner} ${randomUUID()}`;
   await runStep(
-    target,
+    reached,
     inputs.name,
     CLAIM,
     { owner: claim, addAddress: ipv6?.missing ? ipv6.address : undefined },
@@ -167,8 +170,14 @@ export const machineLifecycle: Lifecycle<MachineInputs, Machine> = {
     return server && { name: server.server_name };
   },
 
-  async remove({ credentials, ssh, install, result }) {
-    await letGo({ ...ssh, ...result }, result.name, result.claim);
+  async remove({ credentials, ssh, tunnelAddress, install, result }) {
+    const target = { ...ssh, ...result };
+    // The uninstall ends the tunnel, and opens the main address.
+    await letGo(
+      [...(tunnelAddress ? [{ ...target, address: tunnelAddress }] : []), target],
+      result.name,
+      result.claim,
+    );
     if (install === undefined) return;
     await forgetDeployerKey(robotClient(credentials), ssh.privateKey).catch((error: Error) =>
       console.warn(`warning: this stack's SSH key stays in Robot: ${error.message}`),

@@ -36,8 +36,8 @@ export interface RobotServerArgs extends RobotMachine {
   /** For a CNI that translates node ports before the firewall sees them, as Cilium does: what it has addressed to these passes. */
   podCidrs?: string[];
   bastion?: Bastion;
-  /** Whether the server is that bastion itself. It is then taken over directly. Default: false. */
-  ownBastion?: boolean;
+  /** If the server is that bastion itself: its address as that, at which it is then taken over and let go. */
+  ownBastion?: string;
   /** Of a bastion that is reached through a tunnel. The update that drops the bastion tries it there too, to change the firewall. */
   bastionPublicAddress?: pulumi.Input<string>;
   /** How long one boot may take. Default: 900. */
@@ -131,6 +131,7 @@ export class RobotServer extends pulumi.ComponentResource {
         role,
         owner: owner ?? `${pulumi.getProject()}/${pulumi.getStack()}`,
         ssh: { ...login, hostKey: givenKey, ...(ownBastion && { bastion: undefined }) },
+        tunnelAddress: ownBastion,
         install,
         ipv6,
         needs: { ranges, ports: portsOf(role, vlan === undefined), ...network } satisfies Needs,

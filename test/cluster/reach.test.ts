@@ -3,6 +3,7 @@ import { Cluster } from "../../components/index";
 import { plannedNames } from "../../components/plan/live/names";
 import { planCluster } from "../../components/plan/plan";
 import { ifKnown } from "../../components/pulumi/known";
+import { newWorld } from "../checks/world";
 import { preview, unwrap } from "../mocks";
 import { BEHIND_GATEWAY, HIDDEN, HOST, PEER_KEYS, POOL, spec } from "../plan/specs";
 import { previewBetween, reviewOf } from "../review/previews";
@@ -97,6 +98,21 @@ test("a foreign host does not fall back on Hetzner's resolvers, which would not 
 });
 
 describe("with peers", () => {
+  test("a closed mesh's firewalls let the coordinator in themselves, since the provider would take a selected one off again", async () => {
+    const labels = { "hetzner-k3s/cluster": "shop" };
+    const servers = planOf(THREE).nodes.map(({ name }, index) => ({
+      name,
+      labels,
+      status: "running",
+      ipv4Address: `203.0.113.${index + 7}`,
+    }));
+    const { resources } = await build({ ...THREE, ...CLOSED }, { world: newWorld({ servers }) });
+    const firewalls = resources.filter(({ type }) => type.endsWith(":Firewall")).map(({ inputs }) => inputs);
+    expect(
+      firewalls.map(({ applyTos, rules }) => [applyTos, rules.find(({ port }) => port === "22").sourceIps]),
+    ).toEqual(Array(2).fill([undefined, ["203.0.113.7/32"]]));
+  });
+
   test("a closed mesh is entered at the coordinator's node IP, but for that one's own first contact", async () => {
     const { resources, result } = await build({ ...THREE, ...CLOSED });
     const [entrance] = planOf(THREE).nodes[0].nodeIps;

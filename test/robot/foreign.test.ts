@@ -2,6 +2,7 @@ import { hostLifecycle } from "../../components/foreign/lifecycle";
 import { execute, runStep, Unreachable } from "../../components/host/ssh";
 import { firewallLifecycle } from "../../components/robot/firewall-lifecycle";
 import { inspect } from "../../components/robot/inspect";
+import { machineLifecycle } from "../../components/robot/machine-lifecycle";
 
 jest.mock("../../components/robot/inspect");
 jest.mock("../../components/host/ssh", () => ({
@@ -39,6 +40,10 @@ function host(facts, path = '{"mtu": 1480}') {
 describe("a foreign host", () => {
   test.each([
     ["a clean one", {}],
+    [
+      "a Raspberry Pi that is set up for it",
+      { architecture: "arm64", cmdline: "cgroup_disable=memory cgroup_enable=memory" },
+    ],
     ["one that a failed update left claimed", { owner: "shop 1234 shop-host-gpu earlier", k3s: "running" }],
   ])("%s is taken over", async (_, facts) => {
     host(facts);
@@ -49,6 +54,8 @@ describe("a foreign host", () => {
 
   test.each([
     [{ k3s: "stopped" }, undefined, "It has another k3s"],
+    [{ architecture: "armhf" }, undefined, "Its system is for armhf"],
+    [{ cmdline: "quiet cgroup_disable=memory" }, undefined, "the memory cgroup off"],
     [{ owner: "store 5678 store-host-gpu x" }, undefined, "another stack's cluster (store)"],
     [{ owner: "shop 1234 shop-host-old x" }, undefined, "under another name"],
     [{}, '{"mtu": 1400}', "carries 1400 bytes"],
@@ -77,6 +84,19 @@ describe("a foreign host", () => {
       expect.stringContaining("its credentials are still on shop-host-gpu"),
     ]);
   });
+});
+
+test("a closed mesh's Robot coordinator is let go through the tunnel, which that ends, and then asked at its main address", async () => {
+  execute.mockRejectedValueOnce(new Error("the connection was lost")).mockResolvedValue("");
+  await machineLifecycle.remove({
+    ssh,
+    tunnelAddress: "10.64.0.2",
+    result: { name: "a", address: ssh.address, claim: "c" },
+  });
+  expect([execute.mock.calls.map(([{ address }]) => address), warn.mock.calls]).toEqual([
+    ["10.64.0.2", ssh.address],
+    [],
+  ]);
 });
 
 describe("a host's firewall, when the way to it changes", () => {

@@ -2,7 +2,6 @@
 import { CLUSTER_LABEL } from "../base/labels";
 import { type Problem, quote } from "../base/problems";
 import { gatewayName } from "../network/gateway";
-import { isClosed } from "../network/reach";
 import { placementGroupOf, Role } from "../nodes/pools";
 import type { Plan } from "../plan";
 import { asWarnings, errors, type Finding } from "./findings";
@@ -60,7 +59,6 @@ export function plannedNames({
         `${name}-control-planes`,
         `${name}-workers`,
         ...(autoscaled.some(({ pool }) => pool.spec.publicNetwork) ? [`${name}-join`] : []),
-        ...(network.mesh && isClosed(spec, "ssh") ? [`${name}-jump`] : []),
       ]),
     ],
     placement_groups: withPools([

@@ -89,6 +89,7 @@ describeInLab("a mesh that is closed to all but its peers", (context) => {
       "web",
     ]);
     expect(await canConnect(lab, "deployer", address, 22)).toBe(false);
+    expect(await stack.run(["preview", "--expect-no-changes"])).toContain("unchanged");
   });
 
   test("a peer reaches SSH, the API and its own ports, and nothing else, whatever its file says", async () => {
