@@ -129,7 +129,9 @@ function declare(context) {
       (spec) =>
         (spec.robot = { servers: { a: { serverNumber: 7, install: { wipeDisksOf: "198.51.100.7" } } } }),
     );
-    expect(await failingUp(yaml)).toContain("Robot servers need Pulumi's dynamic providers");
+    expect(await failingUp(yaml)).toContain(
+      "Robot servers and foreign hosts need Pulumi's dynamic providers",
+    );
     expect(await lab.control("robotCalls")).toEqual([]);
   });
 }
