@@ -64,7 +64,7 @@ def tunnel:
 
 def link:
   command("install"; "link/link.sh"; .server.name;
-    (.settings.link | del(.network)) + {address: lease.ip, mac: lease.mac_address, setup: own.setup, egress: own.egress}; {}),
+    (.settings.link | del(.network)) + {address: lease.ip, mac: lease.mac_address, setup: own.setup} + (own | {egress} | map_values(values)); {}),
   setup_input;
 
 # This control plane comes first, since it is up, and its hub knows the newcomer already.
