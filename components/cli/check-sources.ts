@@ -5,14 +5,12 @@ import { TIMEOUT_SECONDS } from "../checks/request";
 import type { Sources } from "../checks/run";
 import { CloudApiError } from "../cloud/api";
 import { CLUSTER_LABEL } from "../plan/base/labels";
+import { ENCRYPTED } from "../plan/base/values";
 import type { LiveServer } from "../plan/live/catalogue";
 import type { Plan } from "../plan/plan";
 import { RobotClient } from "../robot/client";
 import { type Pace, Transport, withEnvironment } from "../robot/transport";
 import { pulumiJson } from "./pulumi-json";
-
-/** Stands in a stack's spec for an encrypted value. */
-const ENCRYPTED = "<secret>";
 
 const configSchema = z.record(z.string(), z.object({ value: z.string().optional() }));
 type Config = z.output<typeof configSchema>;

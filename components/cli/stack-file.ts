@@ -4,13 +4,12 @@ import { isNode, type Node, type Scalar, visit } from "yaml";
 import { defaultClusterName, ROOT_RESOURCE } from "../plan/nodes/pools";
 import { formatProblem, type Problem, quote } from "../plan/base/problems";
 import { isShallow } from "../review/depth";
-import { isMapping, mapValues } from "../plan/base/values";
+import { ENCRYPTED, isMapping, mapValues } from "../plan/base/values";
 import { LIMITS, TOO_DEEP } from "./aliases";
 import { InputError } from "./input-error";
 import type { LocatedSpec } from "./located-spec";
 import type { YamlFile } from "./yaml-file";
 
-const SECRET = "<secret>";
 const STACK_KEYS = ["config", "encryptionsalt", "secretsprovider", "environment"];
 
 export function isStackFile({ document }: YamlFile): boolean {
@@ -37,7 +36,7 @@ function withoutCiphertext(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutCiphertext);
   if (!isMapping(value)) return value;
   const secure = Object.keys(value).length === 1 && typeof value.secure === "string";
-  return secure ? SECRET : mapValues(value, withoutCiphertext);
+  return secure ? ENCRYPTED : mapValues(value, withoutCiphertext);
 }
 
 function findSpec(file: string, yaml: YamlFile): [key: string, value: unknown] {
@@ -82,7 +81,7 @@ export function specInStackFile(file: string, yaml: YamlFile): LocatedSpec {
       throw new InputError(at(yaml.lineOf(["config", key]), `${TOO_DEEP}.`));
   }
   const readable = (problem: Problem): Problem =>
-    problem.cause !== "unknown key" && problem.path.reduce(descend, value) === SECRET
+    problem.cause !== "unknown key" && problem.path.reduce(descend, value) === ENCRYPTED
       ? {
           ...problem,
           cause: "this is encrypted, and a plan has to read it",

@@ -59,3 +59,11 @@ export function readGoBoolean(text: string): boolean | undefined {
   if (/^(1|t|T|true|True|TRUE)$/.test(text)) return true;
   return /^(0|f|F|false|False|FALSE)$/.test(text) ? false : undefined;
 }
+
+/** Stands for a value of a stack's file that the command line has not decrypted. */
+export const ENCRYPTED = "<secret>";
+
+/** Whether a field that may be secret, or known only later, can be judged now. */
+export function isReadable(value: unknown): value is string {
+  return typeof value === "string" && value !== ENCRYPTED;
+}

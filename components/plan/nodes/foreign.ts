@@ -5,7 +5,7 @@ import { addressSequence, isPrivateAddress } from "../base/cidrs";
 import * as f from "../base/fields";
 import { HETZNER_RESOLVERS } from "../base/locations";
 import { findCollisions, formatPath, type Path, type Problem, quote } from "../base/problems";
-import { sortedEntries } from "../base/values";
+import { isReadable, sortedEntries } from "../base/values";
 import type { NetworkPlan } from "../network/network";
 import type { ForeignHostSpec, Spec } from "../spec/schema";
 import { checkHostName } from "./pools";
@@ -61,9 +61,9 @@ function checkHost(host: PlannedHost): Problem[] {
   const [ofKey] = [...checkHostName(key, path), ...(name.length > 63 ? checkHostName(name, path) : [])];
   const problems = [
     ...(ofKey ? [ofKey] : []),
-    ...(typeof spec.address === "string" ? checkHostAddress(host, spec.address.trim()) : []),
+    ...(isReadable(spec.address) ? checkHostAddress(host, spec.address.trim()) : []),
   ];
-  if (typeof spec.ssh.hostKey === "string" && !f.publicKey.safeParse(spec.ssh.hostKey).success) {
+  if (isReadable(spec.ssh.hostKey) && !f.publicKey.safeParse(spec.ssh.hostKey).success) {
     problems.push({
       path: [...path, "ssh", "hostKey"],
       // The text is left out, since it may be a private key.
@@ -78,10 +78,8 @@ function checkHost(host: PlannedHost): Problem[] {
 /** What no two hosts may share, as far as it is known. */
 function marksOf({ spec: { address, behindNat, ssh } }: PlannedHost): string[] {
   return [
-    ...(typeof address === "string" && !behindNat ? [`address ${address.trim()}`] : []),
-    ...(typeof ssh.hostKey === "string"
-      ? [`hostKey ${f.publicKey.safeParse(ssh.hostKey).data ?? ssh.hostKey}`]
-      : []),
+    ...(isReadable(address) && !behindNat ? [`address ${address.trim()}`] : []),
+    ...(isReadable(ssh.hostKey) ? [`hostKey ${f.publicKey.safeParse(ssh.hostKey).data ?? ssh.hostKey}`] : []),
     ...(behindNat ? ["behindNat"] : []),
   ];
 }

@@ -168,6 +168,11 @@ test.each([
   expect(problems(spec(changes)).map((message) => message.slice(0, start.length))).toEqual([start]);
 });
 
+test("addresses and host keys that a stack's file has encrypted are left to the update", () => {
+  const host = { address: "<secret>", ssh: { privateKey: "<secret>", hostKey: "<secret>" } };
+  expect(problems(spec({ hosts: { a: host, b: host } }))).toEqual([]);
+});
+
 test("a faulty peer or host hides no other problem", () => {
   const found = problems(
     spec({ ...withPeers({ a: { publicKey: "x" } }), hosts: { gpu: {} }, workers: { eu: HIDDEN } }),
