@@ -19,18 +19,10 @@ import type { Autoscaling, Rolled } from "../k3s/autoscaling";
 import { nodeConfigOf } from "../plan/addons/autoscaler-config";
 import { IpFamily } from "../plan/base/families";
 import { CLUSTER_LABEL, GROUP_LABEL } from "../plan/base/labels";
-import {
-  apiUrl,
-  MESH_INTERFACE,
-  MESH_PORT,
-  PEER_LIST_PORT,
-  PRIVATE_INTERFACE,
-  SSH_PORT,
-} from "../plan/base/ports";
+import { apiUrl, MESH_INTERFACE, MESH_PORT, PEER_LIST_PORT, PRIVATE_INTERFACE } from "../plan/base/ports";
 import { entry, mapValues } from "../plan/base/values";
 import { hubGeneration } from "../plan/k3s/backups";
 import { filesFor } from "../plan/k3s/files";
-import { JOIN_RULE } from "../plan/network/firewall";
 import { Role } from "../plan/nodes/pools";
 import { planPrefetch } from "../plan/nodes/prefetch";
 import { planUpdate } from "../plan/nodes/repair";
@@ -38,7 +30,7 @@ import { passed, withoutDependencies } from "../pulumi/ordering";
 import type { ClusterFile } from "./args";
 import type { CloudWorkers } from "./cloud";
 import { type Fabric, firstStepOf } from "./network";
-import type { Context } from "./servers";
+import { type Context, sshFromControlPlanes } from "./servers";
 
 /** The layers before. */
 export interface Layers {
@@ -75,24 +67,16 @@ function createJoinFirewall(
   // Those without a public address all leave from the gateway's.
   const own = Object.values(controlPlanes).filter(({ apiAddress }) => apiAddress === undefined);
   const shared = Object.values(controlPlanes).find(({ apiAddress }) => apiAddress !== undefined)?.apiAddress;
-  const sourceIps = [
-    ...own.map(({ externalIps = [] }) =>
-      pulumi.output(externalIps).apply((addresses) => `${addresses[ipv4]}/32`),
-    ),
-    ...(shared ? [pulumi.interpolate`${shared}/32`] : []),
-  ];
-  const rule = {
-    direction: "in",
-    protocol: "tcp",
-    port: `${SSH_PORT}`,
-    description: JOIN_RULE,
-  };
+  const addresses = own.map(({ externalIps = [] }) =>
+    pulumi.output(externalIps).apply((known) => known[ipv4] ?? ""),
+  );
+  const rule = sshFromControlPlanes(shared ? [...addresses, shared] : addresses);
   return new hcloud.Firewall(
     `${name}-join`,
     {
       name: `${cluster}-join`,
       labels: { [CLUSTER_LABEL]: cluster },
-      rules: [{ ...rule, sourceIps }],
+      rules: [{ direction: "in", ...rule }],
       applyTos: [{ labelSelector: `${CLUSTER_LABEL}=${cluster},${GROUP_LABEL}` }],
     },
     { parent, provider, dependsOn: onceRun(step) },

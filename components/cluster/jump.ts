@@ -7,11 +7,10 @@ import { CLUSTER_LABEL } from "../plan/base/labels";
 import { SSH_PORT } from "../plan/base/ports";
 import { entry, mapValues } from "../plan/base/values";
 import { controlPlanesOf } from "../plan/k3s/completion";
-import { JOIN_RULE } from "../plan/network/firewall";
 import { entranceAddress } from "../plan/network/peers";
 import { isClosed, mayBeRerouted, type Reach } from "../plan/network/reach";
 import type { Plan } from "../plan/plan";
-import type { Context, NodeServer, Rule } from "./servers";
+import { type Context, type NodeServer, type Rule, sshFromControlPlanes } from "./servers";
 
 export interface Jump {
   bastionOf(reach: Reach): Bastion | undefined;
@@ -42,11 +41,6 @@ function promiseBastion(): [Bastion, (host: Host) => void] {
   return [{ ...mapValues(fields, ([value]) => value), port } as Bastion, give];
 }
 
-function sshRule(addresses: readonly pulumi.Input<string>[]): Rule {
-  const sourceIps = addresses.map((address) => pulumi.interpolate`${address}/32`);
-  return { description: JOIN_RULE, protocol: "tcp", port: `${SSH_PORT}`, sourceIps };
-}
-
 /**
  * The Cloud firewalls come before any server, so they take its address from Hetzner: a closed cluster has its coordinator
  * already. A further firewall by label selector would do, but the provider tries to take that off a server that names its own.
@@ -75,8 +69,8 @@ function throughCoordinator(context: Context): Jump {
     self: plan.coordinator,
     publicAddress,
     // With all of them, another coordinator runs no step on a Robot server.
-    hostRules: [sshRule(sources.map(([, address]) => address))],
-    cloudRules: own.apply((addresses) => addresses.map((address) => sshRule([address]))),
+    hostRules: [sshFromControlPlanes(sources.map(([, address]) => address))],
+    cloudRules: own.apply((addresses) => addresses.map((address) => sshFromControlPlanes([address]))),
     settle(servers): void {
       for (const [name, , tell] of sources) tell(pulumi.output(entry(servers, name).publicIpv4 ?? ""));
       const { host } = entry(servers, plan.coordinator);

@@ -4,7 +4,8 @@ import * as pulumi from "@pulumi/pulumi";
 import type { LoadBalancer } from "../cloud/load-balancer";
 import type { Host } from "../host/host";
 import type { KeyPair } from "../host/keys";
-import { type FirewallRule, GATEWAY_SOURCE, loadBalancerSource } from "../plan/network/firewall";
+import { SSH_PORT } from "../plan/base/ports";
+import { type FirewallRule, GATEWAY_SOURCE, JOIN_RULE, loadBalancerSource } from "../plan/network/firewall";
 import type { Service } from "../plan/network/reach";
 import type { Plan } from "../plan/plan";
 
@@ -41,6 +42,12 @@ export interface Context {
 }
 
 export type Rule = Omit<FirewallRule, "sourceIps"> & { sourceIps: pulumi.Input<string>[] };
+
+/** For the join loop, and for the deployer of a closed mesh. */
+export function sshFromControlPlanes(addresses: readonly pulumi.Input<string>[]): Rule {
+  const sourceIps = addresses.map((address) => pulumi.interpolate`${address}/32`);
+  return { description: JOIN_RULE, protocol: "tcp", port: `${SSH_PORT}`, sourceIps };
+}
 
 /** What firewalls name, and the plan has only placeholders for. */
 export interface Senders {

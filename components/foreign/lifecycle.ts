@@ -5,7 +5,7 @@ import { rootCommand } from "../host/command";
 import { readResult } from "../host/definition";
 import { execute, ifUnreachable, runStep, type Target } from "../host/ssh";
 import { type ForeignNeeds, foreignObstacles, judgePath, packetOf } from "../plan/nodes/foreign-host";
-import { letGo, refuseOver, UNINSTALL } from "../robot/claim";
+import { letGo, ownedElsewhere, refuseOver } from "../robot/claim";
 import { inspect } from "../robot/inspect";
 import type { Lifecycle, State } from "../robot/lifecycle";
 import { CLAIM } from "../robot/steps";
@@ -41,13 +41,11 @@ async function pathObstacles({ ssh, needs: { path } }: HostInputs): Promise<stri
 async function takeOver(inputs: HostInputs): Promise<Claimed> {
   const { name, owner, ssh, needs } = inputs;
   const facts = await inspect(ssh);
-  const [cluster, , node] = facts.owner.split(" ");
+  const [, , node] = facts.owner.split(" ");
   if (facts.owner === "") {
     refuseOver([...foreignObstacles(facts, needs), ...(await pathObstacles(inputs))]);
   } else if (!facts.owner.startsWith(`${owner} `)) {
-    refuseOver([
-      `It is a node of another stack's cluster (${cluster}). If that stack is gone, run ${UNINSTALL} there.`,
-    ]);
+    refuseOver([ownedElsewhere(facts.owner)]);
   } else if (node !== name) {
     refuseOver([
       "It is a node of this cluster under another name. Take that out of the spec in an update of its own.",

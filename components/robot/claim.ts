@@ -2,7 +2,12 @@
 import { rootCommand } from "../host/command";
 import { execute, type Target } from "../host/ssh";
 
-export const UNINSTALL = "/usr/local/sbin/hetzner-k3s-uninstall";
+const UNINSTALL = "/usr/local/sbin/hetzner-k3s-uninstall";
+
+/** The obstacle for a machine that holds `owner`, which is not this cluster. */
+export function ownedElsewhere(owner: string): string {
+  return `It is a node of another stack's cluster (${owner.split(" ")[0]}). If that stack is gone, run ${UNINSTALL} there.`;
+}
 
 export function refuseOver(obstacles: readonly string[]): void {
   if (obstacles.length > 0)

@@ -6,7 +6,7 @@ import { formatProblem } from "../plan/base/problems";
 import { type AccountServer, checkInAccount, type RobotIpv6 } from "../plan/nodes/robot";
 import { blockedBySwitch, closedBy, findIpv6, findObstacles, type Needs } from "../plan/nodes/robot-host";
 import type { InstallSpec } from "../plan/spec/robot-schema";
-import { letGo, refuseOver, UNINSTALL } from "./claim";
+import { letGo, ownedElsewhere, refuseOver } from "./claim";
 import { robotClient, type RobotClient } from "./client";
 import { inspect } from "./inspect";
 import { ensureInstalled, forgetDeployerKey } from "./install";
@@ -76,12 +76,7 @@ async function takeOver(
   const facts = await inspect(reached);
   const ipv6 = inputs.ipv6 && findIpv6(facts, subnet, inputs.ipv6);
   if (!facts.owner.startsWith(`${inputs.owner} `)) {
-    const other =
-      facts.owner === ""
-        ? []
-        : [
-            `It is a node of another stack's cluster (${facts.owner.split(" ")[0]}). If that stack is gone, run ${UNINSTALL} there.`,
-          ];
+    const other = facts.owner === "" ? [] : [ownedElsewhere(facts.owner)];
     refuseOver(
       other.length > 0 ? other : [...findObstacles(facts, inputs.needs), ...(ipv6?.obstacles ?? [])],
     );

@@ -19,6 +19,11 @@ export function portBounds(text: string): [first: number, last: number] {
   return [first, last];
 }
 
+export function includesPort(range: string, port: number): boolean {
+  const [first, last] = portBounds(range);
+  return first <= port && port <= last;
+}
+
 /** `address:port`, with the brackets that an IPv6 address needs. */
 export function endpoint(address: string, port: number): string {
   return address.includes(":") ? `[${address}]:${port}` : `${address}:${port}`;

@@ -1,5 +1,5 @@
 import { checkHostName, Role } from "../nodes/pools";
-import { ACCESS_PORT, API_PORT, MESH_PORT, portBounds, SSH_PORT } from "../base/ports";
+import { ACCESS_PORT, API_PORT, includesPort, MESH_PORT, SSH_PORT } from "../base/ports";
 import { firstPerPath, type Problem } from "../base/problems";
 import type { PlannedGateway } from "./gateway";
 import type { Spec } from "../spec/schema";
@@ -169,8 +169,7 @@ export function checkFirewalls(
 ): Problem[] {
   const own = Object.entries(rules).flatMap(([name, { protocol, port, sources }]): Problem[] => {
     const path = ["access", "rules", name];
-    const [first, last] = portBounds(port);
-    const exposed = CLOSED.filter(([kind, number]) => kind === protocol && first <= number && number <= last);
+    const exposed = CLOSED.filter(([kind, number]) => kind === protocol && includesPort(port, number));
     return [
       ...checkHostName(name, path),
       ...exposed.map(([, number, what]) => ({

@@ -1,6 +1,6 @@
 /** People and runners who come in through WireGuard. */
 import { addressSequence, isIpv4Cidr, overlap, prefixLength } from "../base/cidrs";
-import { PEER_LIST_PORT, portBounds } from "../base/ports";
+import { includesPort, PEER_LIST_PORT } from "../base/ports";
 import { findCollisions, formatPath, type Path, type Problem, quote } from "../base/problems";
 import { sortedEntries } from "../base/values";
 import { ipv4Of, type PlannedNode } from "../nodes/nodes";
@@ -66,13 +66,13 @@ const NODES_ONLY: [key: "tcpPorts" | "udpPorts", port: number, what: string][] =
 ];
 
 function checkPorts(peer: PlannedPeer): Problem[] {
-  return NODES_ONLY.filter(([key, port]) =>
-    peer[key].map(portBounds).some(([first, last]) => first <= port && port <= last),
-  ).map(([key, port, what]) => ({
-    path: pathOf(peer, key),
-    cause: `${port} is ${what}, and only for nodes`,
-    remedy: "Leave that port out",
-  }));
+  return NODES_ONLY.filter(([key, port]) => peer[key].some((range) => includesPort(range, port))).map(
+    ([key, port, what]) => ({
+      path: pathOf(peer, key),
+      cause: `${port} is ${what}, and only for nodes`,
+      remedy: "Leave that port out",
+    }),
+  );
 }
 
 function checkCidr(cidr: string, network: NetworkPlan): Problem[] {

@@ -1,5 +1,5 @@
 /** What a foreign host must be like before it is changed, judged from what it reports. */
-import { portBounds } from "../base/ports";
+import { includesPort } from "../base/ports";
 import type { Decisions } from "../decisions";
 import { Cni } from "../k3s/config";
 import { Role } from "./pools";
@@ -61,9 +61,8 @@ function unfitForK3s({ architecture = "amd64", cmdline = "" }: HostFacts): strin
 
 /** Each reason not to take over a host that belongs to no cluster yet. */
 export function foreignObstacles(facts: HostFacts, needs: ForeignNeeds): string[] {
-  const [first, last] = portBounds(needs.nodePorts);
   const shut = listeners(facts)
-    .filter(({ address, port }) => first <= port && port <= last && !LOCAL_ONLY.test(address))
+    .filter(({ address, port }) => includesPort(needs.nodePorts, port) && !LOCAL_ONLY.test(address))
     .map(
       ({ protocol, port }) =>
         `Something listens on ${protocol} port ${port}, which is among the node ports (${needs.nodePorts}) and would be shut. Stop it, or move it.`,

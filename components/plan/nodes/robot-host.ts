@@ -3,11 +3,11 @@ import { isIP } from "node:net";
 import { Role } from "./pools";
 import {
   API_PORT,
+  includesPort,
   LOCAL_API_PORT,
   MESH_INTERFACE,
   MESH_PORT,
   PEER_LIST_PORT,
-  portBounds,
 } from "../base/ports";
 import { addressAt, canonicalAddress, contains, overlap, readCidr, within } from "../base/cidrs";
 import { RobotIpv6 } from "./robot";
@@ -140,10 +140,7 @@ export function closedBy(rules: readonly { protocol: string; port?: string }[], 
 }
 
 function inPorts(text: string, port: number): boolean {
-  return text.split(",").some((part) => {
-    const [first, last] = portBounds(part);
-    return port >= first && port <= last;
-  });
+  return text.split(",").some((part) => includesPort(part, port));
 }
 
 export interface SwitchRule {
