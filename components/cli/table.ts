@@ -1,12 +1,15 @@
-/** Rows as columns that are padded to one width. */
+import { getBorderCharacters, table } from "table";
+import { printable } from "../doctor/format";
+
+/** Rows as columns that are padded to one width, as kubectl prints them. */
 export function formatTable(rows: readonly (readonly string[])[]): string {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  return rows
-    .map((row) =>
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    )
-    .join("\n");
+  const text = table(
+    rows.map((row) => row.map(printable)),
+    {
+      border: getBorderCharacters("void"),
+      columnDefault: { paddingLeft: 0, paddingRight: 2 },
+      drawHorizontalLine: () => false,
+    },
+  );
+  return text.replace(/ +$/gm, "").trimEnd();
 }
