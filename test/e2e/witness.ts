@@ -31,7 +31,7 @@ export function webPods(stack) {
 }
 
 /** Starts two pods, by default on different nodes, of which a budget keeps one, and a client that writes to the API and counts them. */
-export async function startWitness(lab, stack, podSettings) {
+export async function startWitness(lab, stack, podSettings, kind = "configmaps") {
   const apart = [{ labelSelector: { matchLabels: labels }, topologyKey: "kubernetes.io/hostname" }];
   const spec = podSpec("web", {
     affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: apart } },
@@ -48,7 +48,7 @@ export async function startWitness(lab, stack, podSettings) {
 
   const log = path.join(lab.folder, "witness.log");
   writeFileSync(log, "");
-  void lab.attempt("stranger", ["node", "js/witness.js", stack.kubeconfig, log]);
+  void lab.attempt("stranger", ["node", "js/witness.js", stack.kubeconfig, log, kind]);
   const entries = (kind) => readFileSync(log, "utf8").match(new RegExp(`(?<=^${kind} ).+`, "gm")) ?? [];
   let [writes, counts] = [0, 0];
 
@@ -60,7 +60,7 @@ export async function startWitness(lab, stack, podSettings) {
     );
     const [acknowledged, ready] = [entries("wrote"), entries("ready")];
     const stored = await eventually("the API", () =>
-      stack.kubectl(["get", "configmaps", "--selector", "by=witness", "--output", "name"]),
+      stack.kubectl(["get", kind, "--selector", "by=witness", "--output", "name"]),
     );
     const fewest = Math.min(...ready.slice(counts).map(Number));
     [writes, counts] = [acknowledged.length, ready.length];
@@ -79,7 +79,7 @@ export async function startWitness(lab, stack, podSettings) {
  * Declares one watched cluster for the tests around it. `change` edits its spec for good, and `attempt` until the next
  * edit. After each test, no write may be lost and the budget must have held.
  */
-export function watchedCluster(context, initial, prepare) {
+export function watchedCluster(context, initial, prepare, kind) {
   let spec = { access: ACCESS, ...initial };
   const cluster = {
     attempt: (changes) => cluster.stack.configure(rootConfig({ ...spec, ...changes })),
@@ -96,7 +96,7 @@ export function watchedCluster(context, initial, prepare) {
     cluster.stack = await Stack.create(context.lab, ".", "test", {});
     await cluster.up({});
     cluster.uid = await clusterUid(cluster.stack);
-    cluster.witness = await startWitness(context.lab, cluster.stack);
+    cluster.witness = await startWitness(context.lab, cluster.stack, undefined, kind);
   });
   afterEach(() => cluster.witness?.expectNoHarm());
   return cluster;

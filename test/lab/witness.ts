@@ -1,5 +1,5 @@
 /**
- * witness KUBECONFIG LOG: a client that keeps writing to whichever control plane answers, and counts the pods of `app=web`
+ * witness KUBECONFIG LOG KIND: a client that keeps writing to whichever control plane answers, and counts the pods of `app=web`
  * that are ready. It logs `wrote NAME` for each write that was acknowledged, and `ready COUNT`.
  */
 import { randomUUID } from "node:crypto";
@@ -10,7 +10,7 @@ import { CloudClient, type ServerAnswer } from "./cloud/client";
 import { requestJson } from "./http";
 import { holds, keepReconciling, type KubeNode } from "./stand-ins/kube";
 
-const [kubeconfig = "", log = ""] = process.argv.slice(2);
+const [kubeconfig = "", log = "", kind = ""] = process.argv.slice(2);
 const { clusters, users } = parse(readFileSync(kubeconfig, "utf8")) as {
   clusters: { cluster: Record<string, string> }[];
   users: { user: Record<string, string> }[];
@@ -50,7 +50,7 @@ keepReconciling(
   "writing",
   async () => {
     const name = randomUUID();
-    await call("POST", "configmaps", { metadata: { name, labels: { by: "witness" } } });
+    await call("POST", kind, { metadata: { name, labels: { by: "witness" } } });
     appendFileSync(log, `wrote ${name}\n`);
   },
   500,

@@ -12,6 +12,7 @@ export interface Address {
 export interface KubeObject {
   metadata: {
     name: string;
+    namespace?: string;
     uid?: string;
     resourceVersion?: string;
     deletionTimestamp?: string;

@@ -10,6 +10,7 @@ import {
 } from "../kube";
 import type { ClusterSettings, Config } from "./config";
 import { type Member, members, promoteMember, removeMember, self } from "./etcd";
+import { encryptionAnnotation } from "./rotation";
 import { SYSTEM_SECRETS } from "./supervisor";
 import { installTraefik } from "./traefik";
 
@@ -67,7 +68,11 @@ async function ownPasswords(kube: Kube, nodes: KubeNode[]): Promise<void> {
 export function markAsServer(kube: Kube, config: Config): Promise<unknown> {
   const labels = { "node-role.kubernetes.io/control-plane": "true", "node-role.kubernetes.io/etcd": "true" };
   return kube.patch(`/api/v1/nodes/${config.nodeName}`, {
-    metadata: { labels, annotations: { [MEMBER_NAME]: self(config).name }, finalizers: [FINALIZER] },
+    metadata: {
+      labels,
+      annotations: { [MEMBER_NAME]: self(config).name, ...encryptionAnnotation() },
+      finalizers: [FINALIZER],
+    },
   });
 }
 

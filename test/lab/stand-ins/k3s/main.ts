@@ -9,6 +9,8 @@ import { flannelInterface } from "./flannel";
 import { ADMIN_FILE } from "./pki";
 import { persistently, startServer } from "./server";
 import { resetCluster, saveSnapshot } from "./snapshots";
+import { heldToken } from "./bootstrap";
+import { ask } from "./supervisor";
 import { fatal } from "./system";
 
 async function start(config: Config): Promise<void> {
@@ -30,13 +32,21 @@ async function main(args: string[]): Promise<void> {
       "cluster-reset": { type: "boolean" },
       "cluster-reset-restore-path": { type: "string" },
       "etcd-s3": { type: "string" },
+      output: { type: "string" },
     },
   });
   const command = positionals.join(" ");
   if (command === "agent") return start(Config.load("agent"));
   if (command === "certificate rotate") return rmSync(ADMIN_FILE, { force: true });
   const config = Config.load("server");
+  const local = "https://127.0.0.1:6443";
+  if (positionals[0] === "secrets-encrypt")
+    return console.log(
+      JSON.stringify(await ask(local, heldToken(), "encrypt", { stage: positionals[1] ?? "" })),
+    );
   if (command === "etcd-snapshot save") {
+    // The server takes it, so that has to run, and to accept the token in the file.
+    await ask(local, heldToken(), "readyz", {});
     for (const name of await saveSnapshot(config, values.name))
       console.error(`level=info msg="Snapshot ${name} saved."`);
     return;

@@ -13,7 +13,7 @@ export interface Identity {
 }
 
 /** The files that all servers share, by name. */
-export const SHARED_FILES = ["ca.crt", "ca.key", "service.key", "encryption.json"];
+export const SHARED_FILES = ["ca.crt", "ca.key", "service.key", "encryption.json", "encryption-stage"];
 
 const NEW_KEY = [
   "openssl",
@@ -58,6 +58,7 @@ export async function createAuthority(): Promise<void> {
     kind: "EncryptionConfiguration",
     resources: [{ resources: ["secrets"], providers }],
   });
+  write(`${TLS}/encryption-stage`, "start");
   write(`${TLS}/service.key`, serviceKey.toString());
   write(`${TLS}/ca.key`, key);
   write(`${TLS}/ca.crt`, cert);

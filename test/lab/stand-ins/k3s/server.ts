@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync } from "node:fs";
 import { HttpError } from "../../http";
 import { eventually } from "../../run";
 import { Kube } from "../kube";
-import { saveBootstrap, writeSharedFiles } from "./bootstrap";
+import { reconcileBootstrap, saveBootstrap, writeSharedFiles, writeToken } from "./bootstrap";
 import { type ClusterSettings, clusterSettings, type Config, serviceAddress } from "./config";
 import { applyManifests, startControllers } from "./controllers";
 import { FOLDER, hasData, LOCAL_ETCD, members, self, startEtcd, TOMBSTONE } from "./etcd";
@@ -45,7 +45,10 @@ async function enterEtcd(config: Config, settings: ClusterSettings): Promise<voi
     if (server === undefined) fatal("tombstone file has been detected but --server is empty");
     renameSync(FOLDER, `${FOLDER}-old-${Date.now()}`);
   }
-  if (hasData()) return startEtcd(config);
+  if (hasData()) {
+    startEtcd(config);
+    return reconcileBootstrap(token);
+  }
   if (server === undefined) {
     if (!config.isOn("cluster-init"))
       fatal("k3s would start a new cluster on SQLite here, which the lab lacks");
@@ -107,6 +110,7 @@ export async function startServer(config: Config): Promise<Kube> {
   const externalIps = config.split("node-external-ip");
   const advertised = config.get("advertise-address") ?? externalIps[0] ?? config.nodeIps[0] ?? "";
   await enterEtcd(config, settings);
+  writeToken(config.get("token") ?? "");
 
   const names = [
     "localhost",

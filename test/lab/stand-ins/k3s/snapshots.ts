@@ -1,15 +1,47 @@
 /** Real snapshots of etcd, on disk and in S3, and `--cluster-reset`. */
+import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import path from "node:path";
 import { eventually } from "../../run";
 import { callS3 } from "../../s3-client";
-import { loadBootstrap } from "./bootstrap";
+import { Kube } from "../kube";
+import { heldToken, loadBootstrap } from "./bootstrap";
 import type { Config } from "./config";
 import { etcdctl, FOLDER, LOCAL_ETCD, members, self, startEtcd } from "./etcd";
+import { adminIdentity } from "./pki";
 import { DATA, fatal, write } from "./system";
 
 const SNAPSHOTS = `${DATA}/server/db/snapshots`;
 export const RESET_FLAG = `${DATA}/server/db/reset-flag`;
+
+const tokenHash = (): string => createHash("sha256").update(heldToken()).digest("hex").slice(0, 12);
+
+/** k3s describes each snapshot in an ETCDSnapshotFile. */
+async function describe(config: Config, name: string): Promise<void> {
+  const kube = new Kube("https://127.0.0.1:6443", await adminIdentity());
+  const names = { kind: "ETCDSnapshotFile", plural: "etcdsnapshotfiles" };
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  await kube.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", {
+    metadata: { name: `${names.plural}.k3s.cattle.io` },
+    spec: {
+      group: "k3s.cattle.io",
+      scope: "Cluster",
+      names,
+      versions: [{ name: "v1", served: true, storage: true, schema }],
+    },
+  });
+  const file = {
+    ...{ apiVersion: "k3s.cattle.io/v1", kind: names.kind },
+    metadata: {
+      name: `local-${name}`,
+      annotations: { "etcd.k3s.cattle.io/snapshot-token-hash": tokenHash() },
+    },
+    spec: { snapshotName: name, nodeName: config.nodeName, location: `file://${SNAPSHOTS}/${name}` },
+  };
+  await eventually("its kind", () =>
+    kube.create(`/apis/k3s.cattle.io/v1/${names.plural}`, file).then(() => true),
+  );
+}
 
 function transfer(config: Config, name: string, option: "--upload-file" | "--output"): Promise<string> {
   const [endpoint, bucket = "", folder = "", region, accessKey, secretKey] = [
@@ -21,7 +53,9 @@ function transfer(config: Config, name: string, option: "--upload-file" | "--out
     "secret-key",
   ].map((key) => config.get(`etcd-s3-${key}`));
   const url = `${config.isOn("etcd-s3-insecure") ? "http" : "https"}://${endpoint}/${path.join(bucket, folder, name)}`;
-  return callS3(url, { region, accessKey, secretKey }, [option, path.join(SNAPSHOTS, name)]);
+  const metadata =
+    option === "--upload-file" ? ["--header", `x-amz-meta-k3s-token-hash: ${tokenHash()}`] : [];
+  return callS3(url, { region, accessKey, secretKey }, [option, path.join(SNAPSHOTS, name), ...metadata]);
 }
 
 /** Returns its name once for each place that has it. A failed upload is only logged. */
@@ -29,6 +63,7 @@ export async function saveSnapshot(config: Config, prefix: string): Promise<stri
   const name = `${prefix}-${config.nodeName}-${Math.floor(Date.now() / 1000)}`;
   mkdirSync(SNAPSHOTS, { recursive: true });
   await etcdctl(["snapshot", "save", path.join(SNAPSHOTS, name)]);
+  await describe(config, name);
   if (!config.isOn("etcd-s3")) return [name];
   return transfer(config, name, "--upload-file").then(
     () => [name, name],

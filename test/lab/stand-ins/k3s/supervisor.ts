@@ -12,6 +12,7 @@ import { sharedFiles } from "./bootstrap";
 import type { ClusterSettings, Config } from "./config";
 import { addLearner, members } from "./etcd";
 import { type Identity, issue, TLS } from "./pki";
+import { rotateToken, stepEncryption } from "./rotation";
 import { read } from "./system";
 
 /** The real API server. It needs the same port, which it publishes as the endpoint of the `kubernetes` Service. */
@@ -20,6 +21,8 @@ export const PASSWORD_SUFFIX = ".node-password.k3s";
 export const SYSTEM_SECRETS = "/api/v1/namespaces/kube-system/secrets";
 
 export interface Requests {
+  readyz: [object, object];
+  encrypt: [{ stage: string }, object];
   bootstrap: [{ settings: ClusterSettings; agentToken?: string }, Record<string, string>];
   etcd: [{ name: string; peerUrl: string }, { initialCluster: string }];
   agent: [
@@ -70,9 +73,13 @@ function endpoints(config: Config, settings: ClusterSettings, kube: Kube): http.
     if (url === "/cacerts") return read(`${TLS}/ca.crt`);
     const given = Buffer.from(headers.authorization?.slice("Basic ".length) ?? "", "base64")
       .toString()
-      .slice("k3s:".length);
+      .replace(/^[^:]*:/, "");
     if (given !== token && !(url === "/v1-k3s/agent" && given === agentToken))
       throw new HttpError(401, "not authorized");
+    if (url === "/v1-k3s/readyz") return {};
+    if (url === "/v1-k3s/token") return rotateToken((JSON.parse(text) as { newToken: string }).newToken);
+    if (url === "/v1-k3s/encrypt")
+      return stepEncryption(kube, config, JSON.parse(text) as Requests["encrypt"][0]);
     if (url === "/v1-k3s/bootstrap") {
       if (text !== JSON.stringify({ settings, agentToken: config.get("agent-token") }))
         throw new HttpError(409, "critical configuration value mismatch between servers");
