@@ -7,11 +7,37 @@ source "${0%/*}/../host/system.sh"
 source "$HERE/mesh/peers.sh"
 
 # A peer that has rebooted no longer knows where a member behind NAT is. Keepalives expect no answer, so WireGuard
-# would notice only after two minutes. A packet with content that gets none starts a new handshake after 15 s.
+# would notice only after two minutes, and not after 15 s.
 greet_peers() {
-  local addresses address
+  local addresses
   addresses=$(recall "$MESH/greet")
-  for address in $addresses; do { echo >"/dev/udp/$address/9"; } 2>/dev/null || true; done
+  # shellcheck disable=SC2086 # several addresses
+  greet $addresses
+}
+
+# Only a member itself can make a handshake with its next key.
+notice_switches() (
+  local keys
+  lock_mesh
+  keys=$(wg show "$INTERFACE" latest-handshakes | awk 'NR == FNR { awaited[$1]; next } $1 in awaited && $2 > 0 { print $1 }' "$MESH/awaited" -)
+  [[ -n $keys ]] || exit 0
+  echo "$keys" >>"$MESH/switched"
+  touch "$MESH/unapplied"
+  apply_peers
+  rm "$MESH/unapplied"
+)
+
+pause() {
+  local turn
+  if [[ ! -s $MESH/awaited ]]; then
+    sleep 2
+    return
+  fi
+  # A member that has switched is cut off from this one until it is noticed.
+  for ((turn = 0; turn < 5; turn++)); do
+    notice_switches
+    sleep 0.4
+  done
 }
 
 open_host
@@ -24,5 +50,5 @@ for ((round = RANDOM; ; round++)); do
   # systemd-networkd deletes routes that it did not make, whenever it restarts. The unit sets RANGE.
   for cidr in ${RANGE:?}; do ip route replace unreachable "$cidr" metric 4096; done
   ((round % 3 != 0)) || greet_peers
-  sleep 2
+  pause
 done

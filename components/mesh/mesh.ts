@@ -12,7 +12,7 @@ import { endpoint, PEER_LIST_PORT } from "../plan/base/ports";
 import { quote } from "../plan/base/problems";
 import { prefixLength } from "../plan/base/cidrs";
 import { entry, mapValues } from "../plan/base/values";
-import { ADMIT_PEERS, PRUNE_PEERS, TUNNEL_UP } from "./steps";
+import { ADMIT_PEERS, PRUNE_PEERS, ROTATE_KEYS, TUNNEL_UP } from "./steps";
 
 export interface MeshHost {
   host: Host;
@@ -46,6 +46,8 @@ export interface WireGuardMeshArgs {
   mtu?: number;
   /** Raise it to give every member the hubs again, after all hubs were replaced at once. Default: 0. */
   hubGeneration?: number;
+  /** Raise it to give every member a new key, one at a time. With `deferPrune`, that waits for `pruneAfter` too. Default: 0. */
+  keyGeneration?: number;
   /** Keeps departed members until `pruneAfter` says otherwise. Default: false. */
   deferPrune?: boolean;
 }
@@ -62,6 +64,8 @@ export interface MeshMember {
 /** What the peer list holds about a member. */
 interface Peer {
   publicKey: pulumi.Output<string>;
+  previousKey?: pulumi.Output<string | undefined>;
+  keyGeneration?: pulumi.Output<number | undefined>;
   endpoint?: pulumi.Output<string>;
   addresses: pulumi.Output<string[]>;
   hub: boolean;
@@ -139,16 +143,24 @@ export class WireGuardMesh extends pulumi.ComponentResource {
     this.mtu = layout.mtu;
     this.pruneAfter = (resources): void => {
       const admitted = [...admitHubs, admitOthers].map((step) => step.result().nonce);
-      createStep(
+      const on = { node: layout.coordinator, host: coordinator };
+      const pruned = createStep(
         `${name}-${stepName(PRUNE_PEERS)}`,
         PRUNE_PEERS,
         {
-          node: layout.coordinator,
-          host: coordinator,
+          ...on,
           settings: { interface: layout.interface },
           input: { wanted: Object.keys(this.members), admitted },
         },
         { parent: this, dependsOn: resources },
+      );
+      const { keyGeneration } = layout;
+      if (keyGeneration === 0) return;
+      createStep(
+        `${name}-${stepName(ROTATE_KEYS)}`,
+        ROTATE_KEYS,
+        { ...on, settings: { interface: layout.interface, keyGeneration }, input: { admitted } },
+        { parent: this, dependsOn: [pruned] },
       );
     };
     if (!layout.deferPrune) this.pruneAfter([]);
@@ -232,6 +244,7 @@ function bringUp(
         rosterPort: PEER_LIST_PORT,
         mtu: layout.mtu,
         hub,
+        keyGeneration: layout.keyGeneration || undefined,
         setup: setupSettings(host.setup),
         access: host.access,
       },
@@ -243,8 +256,12 @@ function bringUp(
     { parent },
   );
   const result = step.result();
+  const rotated = layout.keyGeneration > 0 && {
+    previousKey: result.apply(({ previousKey }) => previousKey),
+    keyGeneration: result.apply(({ keyGeneration }) => keyGeneration),
+  };
   return {
-    peer: { publicKey: result.publicKey, endpoint: reachedAt, addresses, hub },
+    peer: { publicKey: result.publicKey, ...rotated, endpoint: reachedAt, addresses, hub },
     accessKey: result.apply(({ accessKey }) => accessKey),
   };
 }

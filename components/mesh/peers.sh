@@ -9,16 +9,51 @@ open_mesh() {
   PEERS=$MESH/public/roster.json
   CONFIG=$ROOT/etc/wireguard/$INTERFACE.conf
   KEY=$ROOT/etc/wireguard/$INTERFACE.key
+  NEXT_KEY=$KEY.next
 }
 
 # ask_peers QUERY JQ_ARGUMENTS...
 ask_peers() { jq -nrcS -L "$HERE/mesh" "include \"peers\"; input | $1" "${@:2}" "$PEERS"; }
 
+# greet ADDRESS...
+# A packet with content that gets no answer starts a new handshake.
+greet() {
+  local address
+  for address; do { echo >"/dev/udp/$address/9"; } 2>/dev/null || true; done
+}
+
+greet_all() {
+  local addresses
+  addresses=$(ask_peers 'ipv4_of_others($self[0].name)' --slurpfile self "$MESH/self.json")
+  # shellcheck disable=SC2086 # several addresses
+  greet $addresses
+}
+
+use_next_key() {
+  touch "$MESH/unapplied" "$MESH/ungreeted"
+  mv "$NEXT_KEY" "$KEY"
+  mv "$MESH/next-key-generation" "$MESH/key-generation"
+}
+
+switch_if_told() {
+  local told next
+  [[ -e $NEXT_KEY ]] || return 0
+  told=$(ask_peers 'key_to_use($self[0].name)' --slurpfile self "$MESH/self.json")
+  next=$(wg pubkey <"$NEXT_KEY")
+  [[ $told != "$next" ]] || use_next_key
+}
+
 # Makes the configuration, and the interface if it is up, match the list.
 apply_peers() {
-  local config hubs others
-  config=$(ask_peers 'config($self[0]; $key)' --slurpfile self "$MESH/self.json" --rawfile key "$KEY")
+  local config hubs others switched
+  switch_if_told
+  switched=$(recall "$MESH/switched")
+  config=$(ask_peers 'config($self[0]; $key; $switched)' --slurpfile self "$MESH/self.json" --rawfile key "$KEY" --arg switched "$switched")
   write_file 600 "$CONFIG" <<<"$config"
+  ask_peers 'awaited_keys($self[0].name; $switched)' --slurpfile self "$MESH/self.json" --arg switched "$switched" >"$SCRATCH/awaited"
+  write_file 644 "$MESH/awaited" <"$SCRATCH/awaited"
+  switched=$(ask_peers 'peers[].nextKey // empty | select(inside($switched))' --arg switched "$switched")
+  write_file 644 "$MESH/switched" <<<"$switched"
   hubs=$(ask_peers 'hubs($self[0])' --slurpfile self "$MESH/self.json")
   write_file 644 "$MESH/hubs" <<<"$hubs"
   others=$(ask_peers 'to_greet($self[0])' --slurpfile self "$MESH/self.json")
@@ -30,14 +65,21 @@ apply_peers() {
     # In /etc/wireguard, since Ubuntu's AppArmor profile lets wg read nothing else.
     write_file 600 "$CONFIG.sync" <<<"$config"
     wg syncconf "$INTERFACE" "$CONFIG.sync"
+    [[ ! -e $MESH/ungreeted ]] || greet_all
   fi
+  rm -f "$MESH/ungreeted"
+}
+
+# For a subshell, with which the lock goes.
+lock_mesh() {
+  exec 8<"$MESH"
+  flock -w 60 8
 }
 
 # edit_peers QUERY JQ_ARGUMENTS...
 edit_peers() (
   local edited before
-  exec 8<"$MESH"
-  flock -w 60 8
+  lock_mesh
   edited=$(ask_peers "$@")
   before=$(stat -c %Y "$PEERS")
   write_file 644 "$PEERS" <<<"$edited"

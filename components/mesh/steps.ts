@@ -3,10 +3,15 @@ import { accessSettings, wireGuardKey as publicKey } from "../access/steps";
 import { nonce, nothing, owner, type StepDefinition } from "../host/definition";
 import { setupInput, setupSettings } from "../host/steps";
 
+const keyGeneration = z.number().int().positive().optional();
+
+/** `previousKey` is the one that a member was still using when it made `publicKey`. */
+const keys = z.object({ publicKey, previousKey: publicKey.optional(), keyGeneration });
+
 /** By name. One behind NAT has no endpoint. */
 const peers = z.record(
   z.string(),
-  z.object({ publicKey, endpoint: z.string().optional(), addresses: z.array(z.string()), hub: z.boolean() }),
+  keys.extend({ endpoint: z.string().optional(), addresses: z.array(z.string()), hub: z.boolean() }),
 );
 
 export const TUNNEL_UP = {
@@ -25,12 +30,13 @@ export const TUNNEL_UP = {
     rosterPort: z.number(),
     mtu: z.number(),
     hub: z.boolean(),
+    keyGeneration,
     setup: setupSettings,
     access: accessSettings.optional(),
   }),
   input: setupInput,
   once: z.object({ generation: z.number(), hubs: peers }).partial(),
-  result: z.object({ publicKey, accessKey: publicKey.optional() }),
+  result: keys.extend({ accessKey: publicKey.optional() }),
 } satisfies StepDefinition;
 
 export const ADMIT_PEERS = {
@@ -50,6 +56,14 @@ export const PRUNE_PEERS = {
   script: "mesh/prune.sh",
   settings: z.object({ interface: z.string(), owner }),
   input: z.object({ wanted: z.array(z.string()), admitted: z.array(nonce) }),
+  once: nothing,
+  result: nothing,
+} satisfies StepDefinition;
+
+export const ROTATE_KEYS = {
+  script: "mesh/rotate.sh",
+  settings: z.object({ interface: z.string(), keyGeneration: keyGeneration.unwrap() }),
+  input: z.object({ admitted: z.array(nonce) }),
   once: nothing,
   result: nothing,
 } satisfies StepDefinition;

@@ -27,6 +27,47 @@ record_self() {
   write_file 644 "$MESH/environment" <<<"$environment"
 }
 
+new_key() {
+  local key
+  key=$(wg genkey)
+  write_file 600 "$1" <<<"$key"
+}
+
+# A next key is not used until rotate.sh says so.
+make_keys() (
+  local wanted=${SETTING[keyGeneration]:-0} held
+  lock_mesh
+  if [[ ! -s $KEY ]]; then
+    write_file 644 "$MESH/key-generation" <<<"$wanted"
+    new_key "$KEY"
+  fi
+  held=$(recall "$MESH/key-generation" 0)
+  if ((held < wanted)); then
+    write_file 644 "$MESH/next-key-generation" <<<"$wanted"
+    [[ -s $NEXT_KEY ]] || new_key "$NEXT_KEY"
+  else
+    rm -f "$NEXT_KEY"
+  fi
+)
+
+# The hubs may all be new, and then know only the key that is printed.
+hurry_switch() (
+  lock_mesh
+  [[ ! -e $NEXT_KEY ]] || use_next_key
+)
+
+print_keys() (
+  local key previous=""
+  lock_mesh
+  key=$(wg pubkey <"$KEY")
+  if [[ -e $NEXT_KEY ]]; then
+    previous=$key
+    key=$(wg pubkey <"$NEXT_KEY")
+  fi
+  jq -c --arg publicKey "$key" --arg previousKey "$previous" --arg accessKey "$ACCESS_KEY" \
+    '{$publicKey, $previousKey, keyGeneration, $accessKey} | map_values(values | select(. != ""))' "$SETTINGS"
+)
+
 seed_peers() {
   local generation held edit=.
   [[ -e $PEERS ]] || write_file 644 "$PEERS" <<<'{"members": {}}'
@@ -35,6 +76,7 @@ seed_peers() {
   if [[ -n $generation ]]; then
     held=$(recall "$MESH/generation" "$generation")
     if [[ $held == "$generation" ]]; then edit='seeded($once[0].hubs)'; else edit='reseeded($once[0].hubs)'; fi
+    [[ $held == "$generation" ]] || hurry_switch
   fi
   edit_peers "$edit" --slurpfile once "$ONCE"
   [[ -z $generation ]] || write_file 644 "$MESH/generation" <<<"$generation"
@@ -64,11 +106,7 @@ set_up_host
 
 open_mesh "${SETTING[interface]}"
 record_self
-if [[ ! -s $KEY ]]; then
-  key=$(wg genkey)
-  write_file 600 "$KEY" <<<"$key"
-fi
+make_keys
 seed_peers
 start_services
-key=$(wg pubkey <"$KEY")
-jq -nc --arg publicKey "$key" --arg accessKey "$ACCESS_KEY" '{$publicKey, $accessKey} | map_values(select(. != ""))'
+print_keys

@@ -79,7 +79,7 @@ for folder in "$state"/mesh/*; do
   name=${folder##*/}
   remove_units hetzner-k3s-mesh-{follow,hub,guard}@"$name" "wg-quick@$name"
   sed -n 's/^RANGE=//p' "$folder/environment" | xargs -n 1 ip route delete metric 4096 unreachable
-  rm -f "$ROOT/etc/wireguard/$name".{conf,conf.sync,key}
+  rm -f "$ROOT/etc/wireguard/$name".{conf,conf.sync,key,key.next}
 done
 if [[ -e $state/access ]]; then
   name=$(cat "$state/access")

@@ -1,37 +1,11 @@
 import { ADMIT_PEERS, PRUNE_PEERS, TUNNEL_UP } from "../../components/mesh/steps";
 import { passes, refuses, stopsWithoutAnswer } from "./world/expect";
-import { failure, STATE } from "./world/host";
-import { keyOf, MEMBER, member, peer } from "./world/mesh";
+import { failure } from "./world/host";
+import { CONFIG, hub, keyOf, listOf, MEMBER, member, MESH, peer } from "./world/mesh";
 
-const MESH = `${STATE}/mesh/wg0`;
-const CONFIG = "/etc/wireguard/wg0.conf";
 const settings = { interface: "wg0" };
 
 const peersOf = (host) => [...host.read(CONFIG).matchAll(/^# (\S+)$/gm)].map(([, name]) => name);
-const listOf = (host) => JSON.parse(host.read(`${MESH}/public/roster.json`)).members;
-
-/** The hub `a`, whose list has itself and `members`. `theirs` is what the other hubs serve. */
-function hub(members, theirs) {
-  const host = member();
-  const all = { a: peer(1, { hub: true }), ...members };
-  const list = Object.fromEntries(
-    Object.entries(all).map(([name, entry]) => [name, { version: 1, ...entry }]),
-  );
-  host
-    .write(`${MESH}/public/roster.json`, JSON.stringify({ members: list }))
-    .write(`${MESH}/hubs`, theirs ? "10.0.0.2\n" : "\n");
-  host
-    .write(`${MESH}/self.json`, JSON.stringify({ name: "a", ...MEMBER }))
-    .write(`${MESH}/environment`, "ROSTER_PORT=51821\n");
-  host.write("/etc/wireguard/wg0.key", "private\n").mkdir("/sys/class/net/wg0");
-  return host.fake({
-    curl(args) {
-      const after = (flag) => args[args.indexOf(flag) + 1];
-      host.write(after("--output"), theirs).write(after("--etag-save"), "tag");
-      return "200";
-    },
-  });
-}
 
 describe("a tunnel", () => {
   const up = (host, changes, once = {}) =>

@@ -22,6 +22,7 @@ const schema = f.section({
     .default(MESH_INTERFACE),
   mtu: f.integer(1280, 9000).default(MESH_MTU),
   hubGeneration: f.integer(0, 1_000_000).default(0),
+  keyGeneration: f.integer(0, 1_000_000).default(0),
   deferPrune: f.boolean.default(false),
 });
 
