@@ -14,6 +14,7 @@ export { CloudPool, type CloudPoolArgs, type LentAddress, type PoolNetwork } fro
 export { Cluster, type ClusterLoadBalancer, type ClusterNode, type SshAccess } from "./cluster/cluster";
 export type { ClusterPeer } from "./cluster/access";
 export * from "./cluster/args";
+export type * from "./cluster/people-args";
 export type * from "./cluster/reach-args";
 export type { Bastion, Host, HostSetup } from "./host/host";
 export { type K3sCluster, K3sControlPlane, type K3sControlPlaneArgs } from "./k3s/control-plane";

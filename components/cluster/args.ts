@@ -11,6 +11,7 @@ import type { Cni } from "../plan/k3s/config";
 import type { Check } from "../plan/live/findings";
 import type { Role } from "../plan/nodes/pools";
 import type { ForeignHostArgs, GatewayArgs, PeerArgs } from "./reach-args";
+import type { OidcArgs, UserArgs } from "./people-args";
 import type { RobotAccount } from "../robot/account";
 import type { RobotMachine } from "../robot/types";
 
@@ -247,6 +248,7 @@ export interface ApiArgs {
   proxyUrl?: string;
   /** A public load balancer before the control planes, for the certificate and the kubeconfig. It cannot be combined with `access.api`. */
   loadBalancer?: ApiLoadBalancerArgs;
+  oidc?: OidcArgs;
 }
 
 /** Who may connect from outside, as addresses or CIDRs. `[]` is closed. */
@@ -261,6 +263,8 @@ export interface AccessArgs {
   rules?: Record<string, AccessRule>;
   /** By a name of your choice, at most 200. With one, `ssh` and `api` can be `[]`. A private cluster needs a `gateway` for them. */
   peers?: Record<string, PeerArgs>;
+  /** By name. Each gets a kubeconfig, which stops working in the update that removes them. */
+  users?: Record<string, UserArgs>;
   /** From which each peer's key picks its address. A change gives every peer a new file. Default: 10.44.0.0/16. */
   peerCidr?: string;
 }
@@ -293,6 +297,18 @@ export interface BackupsArgs {
 export interface ChecksArgs {
   /** The checks to leave out. With `stock`, a type that is sold out is ordered anyway. Default: none. */
   skip?: Check[];
+}
+
+export interface ClusterMaintenance extends Maintenance {
+  /** Raise it, by four at most, to rotate the key with which the stack logs in to its servers. Default: 0. */
+  sshKeyGeneration?: number;
+  /** On a mesh: raise it to give every node a new WireGuard key. Default: 0. */
+  wireGuardKeyGeneration?: number;
+}
+
+export interface ClusterRestore extends Restore {
+  /** What `maintenance.tokenGeneration` was when the snapshot was taken. Default: what it is now. */
+  tokenGeneration?: number;
 }
 
 export interface ClusterArgs {
@@ -335,9 +351,9 @@ export interface ClusterArgs {
   ssh?: SshArgs;
   checks?: ChecksArgs;
   timeouts?: Timeouts;
-  maintenance?: Maintenance;
+  maintenance?: ClusterMaintenance;
   backups?: BackupsArgs;
-  restore?: Restore;
+  restore?: ClusterRestore;
   /** Default: `hcloud:token`, or else HCLOUD_TOKEN. */
   hcloudToken?: pulumi.Input<string>;
   /** At least 32 random characters, from which the tokens and SSH keys are derived. It cannot change. Default: 32 random bytes. */

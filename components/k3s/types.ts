@@ -49,6 +49,10 @@ export interface Maintenance {
   rebootGeneration?: number;
   /** Raise it to renew the certificates of every node and of the kubeconfig. Default: 0. */
   certificateGeneration?: number;
+  /** Raise it to rotate k3s's server token. For a K3sControlPlane, give another `token` with it. Default: 0. */
+  tokenGeneration?: number;
+  /** Raise it to rotate the key that encrypts Secrets. Each control plane restarts three times. Default: 0. */
+  encryptionKeyGeneration?: number;
   /** Nodes or pools that may be retired although they hold local PersistentVolumes, whose data is then lost. */
   discardLocalVolumes?: string[];
 }

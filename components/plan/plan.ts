@@ -2,7 +2,7 @@ import { planAddOns } from "./addons/add-ons";
 import { checkAuthentication } from "./k3s/authentication";
 import { checkRestore } from "./k3s/backups";
 import { checkBundled } from "./k3s/bundled";
-import { completeSettings } from "./k3s/completion";
+import { completeSettings, passedThrough } from "./k3s/completion";
 import { AddressOwner } from "./addons/ccm-values";
 import type { Decisions } from "./decisions";
 import { checkFiles } from "./k3s/files";
@@ -24,6 +24,9 @@ import { DEFAULT_NODE_PORTS } from "./base/ports";
 import { type Problem, refuse, SpecError } from "./base/problems";
 import { checkPublicAddresses } from "./network/public-addresses";
 import { checkRegistries } from "./k3s/registries";
+import { checkRotation } from "./k3s/rotation";
+import { checkOidc, oidcFiles } from "./k3s/oidc";
+import { checkGrants } from "./k3s/users";
 import { checkRobots, planRobots } from "./nodes/robot";
 import { MAX_NODES, sizeOf, type Spec } from "./spec/schema";
 import { findWarnings } from "./report/warnings";
@@ -125,7 +128,10 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     ...checkFirewalls(firewalls, spec.access),
     ...checkLoadBalancers(spec, mostNodes({ nodes, autoscaled })),
     ...checkRestore(spec.restore, ["restore"]),
+    ...checkRotation(spec, nodes),
     ...checkFiles(spec.k3s.files, ["k3s", "files"]),
+    ...checkOidc(spec.api.oidc, passedThrough(spec, nodes)),
+    ...checkGrants(spec),
     ...checkAuthentication({ spec, nodes }),
     ...Object.values(addOns).flatMap((addOn) => addOn.problems),
     ...checkRegistries(spec.registries),
@@ -133,7 +139,7 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     ...checkPublicAddresses(spec, pools),
     ...checkPublicKubelet(cluster, ["network", "addressOwner"]),
   ]);
-  const files = { ...(spec.k3s.hardened && hardenedFiles()), ...spec.k3s.files };
+  const files = { ...(spec.k3s.hardened && hardenedFiles()), ...oidcFiles(spec.api.oidc), ...spec.k3s.files };
   const plan = {
     spec,
     cluster,

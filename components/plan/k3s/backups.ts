@@ -53,7 +53,7 @@ export function backupConfig(backups: BackupsSpec | undefined, clusterName: stri
   };
 }
 
-export const restoreSchema = f.section({
+export const restoreFields = {
   snapshot: f
     .textField(
       "a snapshot's name without its folder, or the absolute path of one on the coordinator",
@@ -62,8 +62,8 @@ export const restoreSchema = f.section({
     .optional(),
   survivor: f.boolean.default(false),
   generation: f.integer(0, 1_000_000).default(0),
-});
-export type RestoreSpec = z.output<typeof restoreSchema>;
+};
+export type RestoreSpec = z.output<z.ZodObject<typeof restoreFields>>;
 
 export function checkRestore(restore: RestoreSpec | undefined, path: Path): Problem[] {
   if (restore === undefined || (restore.snapshot === undefined) === restore.survivor) return [];

@@ -1,13 +1,19 @@
 /** Settings that control planes need because of the others that they have. */
 import { authenticationConfig } from "./authentication";
-import { combine } from "./merge";
+import { combine, type K3sConfig } from "./merge";
 import { retentionConfig } from "./retention";
-import type { PlannedNode } from "../nodes/nodes";
+import { overridesOf, type PlannedNode } from "../nodes/nodes";
 import { Role } from "../nodes/pools";
 import type { Spec } from "../spec/schema";
 
 export function controlPlanesOf(nodes: readonly PlannedNode[]): PlannedNode[] {
   return nodes.filter(({ role }) => role === Role.ControlPlane);
+}
+
+/** What the user passes through to each group of control planes. */
+export function passedThrough(spec: Spec, nodes: readonly PlannedNode[]): K3sConfig[] {
+  const groups = new Set(controlPlanesOf(nodes).map(({ group }) => group));
+  return [...groups].map((group) => combine(overridesOf(spec, group).map(({ config }) => config)));
 }
 
 export function completeSettings(spec: Spec, nodes: readonly PlannedNode[]): PlannedNode[] {

@@ -1,7 +1,7 @@
 /** Checks the arguments of the k3s layer, which may come from anywhere when it is used on its own. */
 import { isIP } from "node:net";
 import { z } from "zod";
-import { checkRestore, restoreSchema } from "./backups";
+import { checkRestore, restoreFields } from "./backups";
 import { planCidrs } from "../network/cluster-cidrs";
 import { checkFamilies, describeFamilies, matchesFamilies, usableFamilies } from "../base/families";
 import * as f from "../base/fields";
@@ -19,7 +19,7 @@ import {
   cniSchema,
   type FileSpec,
   filesSchema,
-  maintenanceSchema,
+  maintenanceFields,
   cidrsSchema,
   releaseFields,
   timeoutsSchema,
@@ -47,8 +47,9 @@ const schema = f.section({
   apiHostname: f.text.optional(),
   proxyUrl: f.url("socks5", "https", "http").optional(),
   timeouts: timeoutsSchema,
-  maintenance: maintenanceSchema,
-  restore: restoreSchema.optional(),
+  maintenance: f.section(maintenanceFields).prefault({}),
+  restore: f.section(restoreFields).optional(),
+  snapshotToken: f.input.optional(),
   reinstall: f.section({ releases: objectNames, secrets: objectNames }).prefault({}),
   protect: f.boolean.default(false),
   nodes: z.unknown(),

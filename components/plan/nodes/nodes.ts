@@ -5,6 +5,7 @@ import { AddressOwner } from "../addons/ccm-values";
 import { hardenedConfig } from "../k3s/hardening";
 import type { NodeFacts } from "../k3s/config";
 import { combine, type K3sConfig } from "../k3s/merge";
+import { oidcConfig } from "../k3s/oidc";
 import type { Overrides } from "../k3s/overrides";
 import {
   cloudLabels,
@@ -164,6 +165,7 @@ export function planNodes(
         role === Role.ControlPlane
           ? { ...backupConfig(spec.backups, clusterName), ...bundledConfig(spec) }
           : {},
+        role === Role.ControlPlane ? oidcConfig(spec.api.oidc) : {},
       ]),
     };
     return group.members.map(({ name, ipv4 }) => ({

@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { addOnSchemas } from "../addons/list";
-import { backupsSchema, restoreSchema } from "../k3s/backups";
+import { backupsSchema, restoreFields } from "../k3s/backups";
 import * as f from "../base/fields";
 import { bastionSchema, ipFamiliesSchema, passThrough, taint } from "./common-fields";
 import { foreignHostFields } from "./foreign-schema";
+import { grantFields } from "./grant-schema";
+import { oidcSchema } from "../k3s/oidc";
 import { hostSetupFields } from "./host-setup";
 import { registriesSchema } from "../k3s/registries";
 import { Check } from "../live/findings";
@@ -12,6 +14,7 @@ import { type Deferrable, isDeferred, isMapping } from "../base/values";
 import { wireGuardKey } from "./wireguard-key";
 
 export const MAX_NODES = 2000;
+const MOST_ROTATIONS = 1000;
 export const DEFAULT_K3S_MIRROR = "https://github.com/k3s-io/k3s/releases/download";
 
 const k3sVersion = f.textField('a k3s release, such as "v1.36.5+k3s1"', (text) => {
@@ -27,6 +30,8 @@ const hostName = f.lowerCase(
   /^(?=.{1,253}$)([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.|$))+(?<!\.)$/,
 );
 const generation = f.integer(0, 1_000_000).default(0);
+/** Each earlier generation is derived again, to be revoked or recognised. */
+const keyGeneration = f.integer(0, MOST_ROTATIONS).default(0);
 const seconds = f.integer(1, 86_400);
 
 const location = f.lowerCase('a location, such as "fsn1"', /^[a-z][a-z0-9]{1,15}$/);
@@ -154,14 +159,14 @@ export const timeoutsSchema = f
   })
   .prefault({});
 
-export const maintenanceSchema = f
-  .section({
-    maxUnavailable: f.integer(1, MAX_NODES).default(1),
-    rebootGeneration: generation,
-    certificateGeneration: generation,
-    discardLocalVolumes: f.list(f.text).default([]),
-  })
-  .prefault({});
+export const maintenanceFields = {
+  maxUnavailable: f.integer(1, MAX_NODES).default(1),
+  rebootGeneration: generation,
+  certificateGeneration: generation,
+  tokenGeneration: keyGeneration,
+  encryptionKeyGeneration: keyGeneration,
+  discardLocalVolumes: f.list(f.text).default([]),
+};
 
 /** A family without a CIDR gets its default. */
 export const cidrsSchema = f.list(f.cidr).default([]);
@@ -215,6 +220,7 @@ export const specSchema = f.section({
       hostname: hostName.optional(),
       proxyUrl: f.url("socks5", "https", "http").optional(),
       loadBalancer: f.section(loadBalancerFields).optional(),
+      oidc: oidcSchema.optional(),
     })
     .prefault({}),
   access: f
@@ -224,6 +230,7 @@ export const specSchema = f.section({
       nodePorts: f.list(f.cidr).optional(),
       rules: f.map(accessRule).default({}),
       peers: f.map(peer).default({}),
+      users: f.map(f.section({ ...grantFields, generation })).default({}),
       peerCidr: f.cidr.default("10.44.0.0/16"),
     })
     .prefault({}),
@@ -235,10 +242,14 @@ export const specSchema = f.section({
     .prefault({}),
   checks: f.section({ skip: f.list(f.choice(Object.values(Check))).default([]) }).prefault({}),
   timeouts: timeoutsSchema,
-  maintenance: maintenanceSchema,
+  maintenance: f
+    .section({ ...maintenanceFields, sshKeyGeneration: keyGeneration, wireGuardKeyGeneration: keyGeneration })
+    .prefault({}),
   repair: f.section({ enabled: f.boolean, afterSeconds: f.integer(30, 86_400).default(300) }).optional(),
   backups: backupsSchema.optional(),
-  restore: restoreSchema.optional(),
+  restore: f
+    .section({ ...restoreFields, tokenGeneration: f.integer(0, MOST_ROTATIONS).optional() })
+    .optional(),
   hcloudToken: f.input.optional(),
   secret: f.input.optional(),
   robot: f.section({ ...robotCredentialFields, servers: f.map(robotServer).default({}) }).prefault({}),
