@@ -5,7 +5,7 @@ include "servers";
 # What each query is given. `host` is the digest of the server's ID.
 def of($server; $settings; $peers; $self; $host):
   {$server, $settings, $self, $host, held: $peers.members[$server | peer].addresses,
-   hubs: ($peers.members | with_entries(select(.value.hub)) | map_values({publicKey, endpoint, addresses, hub}))};
+   hubs: ($peers.members | with_entries(select(.value.hub)) | map_values({publicKey, endpoint, addresses, hub} + ({nextKey} | map_values(values))))};
 
 def own: .settings.groups[.server | group];
 def public_ipv4: .server.public_net.ipv4.ip // error("the server has no public IPv4 address");
@@ -53,6 +53,8 @@ def setup_input: own | {script: .scriptText} | map_values(values);
 # Each prints two lines: the arguments for load-input.sh, and the step's input.
 def first_contact: command("run"; "cloud/first-contact.sh"; .server.name; {}; .settings.headStart), {};
 
+def client_key: command("run"; "host/client-key.sh"; .server.name; {}; {}), .settings.clientKey;
+
 def endpoint: "\(public_ipv4):\(.settings.mesh.port)";
 def tunnel:
   .settings.mesh as $mesh
@@ -76,8 +78,9 @@ def k3s:
 
 # The key goes into every member's configuration, where other text would break the tunnel or be run as a command.
 def admission($result):
-  select($result.publicKey | strings | test("\\A[A-Za-z0-9+/]{43}=\\z"))
-  | {members: {(.server | peer): {publicKey: $result.publicKey, endpoint: endpoint, addresses: node_ips, hub: false}}};
+  select(all($result | .publicKey, (.previousKey // empty); type == "string" and test("\\A[A-Za-z0-9+/]{43}=\\z")) and $result.publicKey)
+  | ($result | {publicKey, previousKey, keyGeneration: (.keyGeneration | numbers // null)} | map_values(values)) as $keys
+  | {members: {(.server | peer): ($keys + {endpoint: endpoint, addresses: node_ips, hub: false})}};
 
 # For k3s/roll.sh.
 def expectation($result):

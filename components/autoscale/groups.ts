@@ -20,7 +20,7 @@ export interface GroupDescription {
 
 export function describeGroup(
   { pool, group, min, max, template: planned, addresses }: AutoscaledPool,
-  node: Pick<K3sNode, "files" | "networkUnit"> & { setup: HostSetup },
+  node: Pick<K3sNode, "files" | "networkUnit"> & { setup: HostSetup; keyGenerations: number[] },
   { layout, shared, agentToken }: K3sCluster,
   secret: pulumi.Output<string>,
 ): GroupDescription {
@@ -55,7 +55,13 @@ export function describeGroup(
       secrets,
     },
     input: {
-      digest: digestOf([join, template.input, setup, script]),
+      digest: digestOf([
+        join,
+        template.input,
+        setup,
+        script,
+        ...(node.keyGenerations.some(Boolean) ? node.keyGenerations : []),
+      ]),
       hostKey: secret.apply((known) => deriveFirstContactKey(known, group).publicKey),
       addresses,
       secretConfig: template.input.config,

@@ -71,6 +71,9 @@ make_first_contact() {
 
 # Leaves what its Node is then to be in expectation.json.
 run_steps() {
+  local rotated
+  rotated=$(jq 'has("clientKey")' "$CLOUD_SETTINGS")
+  [[ $rotated == false ]] || remote_step calls::client_key
   if [[ -n $MESH_INTERFACE ]]; then
     remote_step calls::tunnel
     about_server 'calls::admission(input)' <"$SCRATCH/result.json" >"$SCRATCH/admission.json"

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { hostKey, nonce, nothing, type StepDefinition } from "../host/definition";
-import { setupSettings } from "../host/steps";
+import { CLIENT_KEY, setupSettings } from "../host/steps";
 import { JOIN, RETIRE, ROLLING_UPDATE } from "../k3s/steps";
 import { LINK } from "../link/steps";
 import { TUNNEL_UP } from "../mesh/steps";
@@ -49,7 +49,7 @@ export const PUBLISH = {
       repair: z.object({ afterSeconds: z.number() }).optional(),
       headStart: FIRST_CONTACT.once,
       mesh: TUNNEL_UP.settings
-        .pick({ interface: true, cidrs: true, port: true, rosterPort: true, mtu: true })
+        .pick({ interface: true, cidrs: true, port: true, rosterPort: true, mtu: true, keyGeneration: true })
         .extend({ generation: z.number() })
         .optional(),
       groups: z.record(z.string(), group),
@@ -62,6 +62,8 @@ export const PUBLISH = {
       .optional(),
     /** Only autoscaled servers accept it. */
     privateKey: z.string(),
+    /** Once the deployer's key has been rotated. */
+    clientKey: CLIENT_KEY.input.optional(),
     /** Where a node joins, by control plane. */
     servers: z.record(z.string(), z.string()),
     files: JOIN.input.shape.files,

@@ -19,7 +19,7 @@ export interface Absence {
 
 type Backups = NonNullable<Plan["spec"]["backups"]>;
 
-const DEFAULT_REGION = "us-east-1";
+export const DEFAULT_REGION = "us-east-1";
 /** With one of these, k3s's requests are not the one that is made here. */
 const OTHER_WAYS = ["etcd-s3-session-token", "etcd-s3-bucket-lookup-type", "etcd-s3-proxy"];
 

@@ -4,7 +4,14 @@ import { ROLE_LABEL } from "../plan/base/labels";
 import { checkLimit, checkSurvivors, type LiveServer, type Order, outstanding } from "../plan/live/catalogue";
 import { asWarnings, Check, errors, finding, type Finding, type Severity } from "../plan/live/findings";
 import { checkMembers, type LiveGroup, orderOf, shortOf } from "../plan/live/groups";
-import { checkNames, checkSshKey, type Collection, plannedNames } from "../plan/live/names";
+import { REMEMBERED_KEYS } from "../host/keys";
+import {
+  checkKeyGeneration,
+  checkNames,
+  checkSshKey,
+  type Collection,
+  plannedNames,
+} from "../plan/live/names";
 import { checkHolders } from "../plan/network/public-addresses";
 import { isClosed, type Service, SERVICES } from "../plan/network/reach";
 import { DEFAULT_IMAGE, Role } from "../plan/nodes/pools";
@@ -150,7 +157,15 @@ function names(situation: Situation, project: Project): Promise<Finding[]> {
       ...(groups.length > 0 ? checkMembers(plan.cluster.name, groups, await project("servers")) : []),
     ];
     if (publicKey === undefined || !collections.includes("ssh_keys")) return clashes;
-    const keys = errors(checkSshKey(plan.cluster.name, publicKey, await project("ssh_keys")));
+    const keys = errors([
+      ...checkSshKey(
+        plan.cluster.name,
+        publicKey,
+        await project("ssh_keys"),
+        plan.spec.maintenance.sshKeyGeneration,
+      ),
+      ...checkKeyGeneration(plan, await project("ssh_keys"), REMEMBERED_KEYS),
+    ]);
     return [...clashes, ...(publicKey === null ? asWarnings(keys) : keys)];
   });
 }

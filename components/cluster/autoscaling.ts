@@ -10,7 +10,7 @@ import { createCleanUp } from "../cloud/at-deletion";
 import { userData } from "../cloud/first-contact";
 import type { PrivateNetwork } from "../cloud/network";
 import { stepName } from "../host/definition";
-import { deriveFirstContactKey, deriveJoinKey } from "../host/keys";
+import { deriveFirstContactKey, deriveJoinKey, revokedClientKeys } from "../host/keys";
 import { createStep, type Step, type StepArgs } from "../host/step";
 import type { K3sControlPlane } from "../k3s/control-plane";
 import { readContext } from "../k3s/kubeconfig";
@@ -84,15 +84,17 @@ function createJoinFirewall(
 }
 
 function publishing(
-  { plan, secret }: Context,
+  { plan, secret, clientKey }: Context,
   { network, controlPlanes }: Layers,
   { groups, access, rolled }: { groups: Groups; access: CloudAccess; rolled: Rolled },
 ): Pick<StepArgs<typeof PUBLISH>, "settings" | "input"> {
   const { spec, mtu } = plan;
+  const { sshKeyGeneration, wireGuardKeyGeneration } = spec.maintenance;
   const { cluster, timeout, discardLocalVolumes, awaitReady, protect } = rolled.settings;
   const mesh = {
     ...{ interface: MESH_INTERFACE, port: MESH_PORT, rosterPort: PEER_LIST_PORT },
     ...{ cidrs: plan.network.nodeCidrs, mtu: mtu.node, generation: hubGeneration(spec.restore) },
+    keyGeneration: wireGuardKeyGeneration || undefined,
   };
   return {
     settings: {
@@ -115,6 +117,13 @@ function publishing(
         gateway: network.router,
       },
       privateKey: secret.apply((known) => deriveJoinKey(known).privateKey),
+      clientKey:
+        sshKeyGeneration === 0
+          ? undefined
+          : {
+              accepted: clientKey.publicKey,
+              revoked: secret.apply((known) => revokedClientKeys(known, sshKeyGeneration)),
+            },
       servers: mapValues(controlPlanes, ({ nodeIps }) =>
         pulumi.output(nodeIps).apply(([address = ""]) => apiUrl(address)),
       ),
@@ -175,10 +184,14 @@ function createSteps(
   const { controlPlane, controlPlanes, fabric, files, inCluster } = layers;
   const { cluster } = controlPlane;
   const on = { node: plan.coordinator, host: cluster.coordinator };
+  const keyGenerations = [
+    plan.spec.maintenance.sshKeyGeneration,
+    plan.spec.maintenance.wireGuardKeyGeneration,
+  ];
   const groups = Object.fromEntries(
     plan.autoscaled.map((pool) => {
       const { setup } = firstStepOf(plan, pool.template);
-      const node = { setup, files: filesFor(Role.Worker, files), networkUnit: fabric.unit };
+      const node = { setup, files: filesFor(Role.Worker, files), networkUnit: fabric.unit, keyGenerations };
       return [pool.group, describeGroup(pool, node, cluster, secret)];
     }),
   );

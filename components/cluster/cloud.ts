@@ -13,6 +13,10 @@ import { Role } from "../plan/nodes/pools";
 import { claimsOf } from "../plan/network/public-addresses";
 import { reachOf } from "../plan/network/reach";
 import { entry } from "../plan/base/values";
+import { entranceAddress } from "../plan/network/peers";
+import { sshKeyName } from "../plan/live/names";
+import { after } from "../pulumi/ordering";
+import { withCurrentKey } from "./client-key";
 import type { Jump } from "./jump";
 import { type Context, type NodeServer, type Rule, type Senders, withAddresses } from "./servers";
 
@@ -35,9 +39,14 @@ export function createSshKey(context: Context): hcloud.SshKey | undefined {
   const { name, plan, clientKey } = context;
   if (plan.pools.length === 0 && plan.gateway === undefined) return undefined;
   const cluster = plan.cluster.name;
+  const generation = plan.spec.maintenance.sshKeyGeneration;
   return new hcloud.SshKey(
-    `${name}-ssh-key`,
-    { name: cluster, publicKey: pulumi.unsecret(clientKey.publicKey), labels: { [CLUSTER_LABEL]: cluster } },
+    sshKeyName(`${name}-ssh-key`, generation),
+    {
+      name: sshKeyName(cluster, generation),
+      publicKey: pulumi.unsecret(clientKey.publicKey),
+      labels: { [CLUSTER_LABEL]: cluster },
+    },
     sharedOptions(context),
   );
 }
@@ -93,7 +102,7 @@ export function createCloudServers(
     ]),
   );
   // The autoscaler runs on the control planes, and would buy its servers again.
-  const after = (role: Role): pulumi.Resource[] => [
+  const earlier = (role: Role): pulumi.Resource[] => [
     outlasting,
     ...(role === Role.ControlPlane ? Object.values(groups).map(({ servers }) => servers) : []),
   ];
@@ -137,7 +146,7 @@ export function createCloudServers(
         connectSeconds: plan.spec.timeouts.connectSeconds,
         checkCatalogue: false,
       },
-      { parent, providers: [provider], dependsOn: dependsOn.apply(() => after(role)) },
+      { parent, providers: [provider], dependsOn: dependsOn.apply(() => earlier(role)) },
     );
     return Object.entries(pool.hosts).map(([node, host]): [string, NodeServer] => {
       const server = entry(pool.servers, node);
@@ -146,7 +155,15 @@ export function createCloudServers(
       return [
         node,
         {
-          host,
+          // The jump host cannot be reached through itself before it accepts the key.
+          host: withCurrentKey(
+            context,
+            node,
+            host,
+            node === jump.self
+              ? { ...host, address: after(entranceAddress(plan), [server]), bastion: undefined }
+              : host,
+          ),
           externalIps,
           publicIpv4: publicNetwork ? onceRead(server.ipv4Address) : undefined,
           providerId: server.id.apply(cloudProviderId),

@@ -11,6 +11,7 @@ import { gatewayRules } from "../plan/network/firewall";
 import { gatewayName } from "../plan/network/gateway";
 import { isClosed } from "../plan/network/reach";
 import { refuseInputs } from "../pulumi/refusal";
+import { withCurrentKey } from "./client-key";
 import type { Context } from "./servers";
 
 export interface EgressAddress {
@@ -52,11 +53,12 @@ export function createEgressAddress({
 }
 
 export function createGateway(
-  { name, parent, plan, provider, checked, secret, clientKey }: Context,
+  context: Context,
   network: PrivateNetwork | undefined,
   address: EgressAddress | undefined,
   sshKey: hcloud.SshKey | undefined,
 ): Gateway | undefined {
+  const { name, parent, plan, provider, checked, secret, clientKey } = context;
   const { gateway: planned, spec, cluster } = plan;
   if (!planned || !network || !address || !sshKey) return undefined;
   return new Gateway(
@@ -67,6 +69,7 @@ export function createGateway(
       rules: gatewayRules(spec.access, planned),
       labels: { [CLUSTER_LABEL]: cluster.name },
       privateKey: clientKey.privateKey,
+      withCurrentKey: (host) => withCurrentKey(context, planned.name, host),
       setup: { authorizedKeys: spec.ssh.authorizedKeys, securityUpdates: spec.securityUpdates },
       access: accessOf(plan, plan.network.range, SSH_PORT),
       closed: isClosed(spec, "ssh"),

@@ -65,6 +65,7 @@ export function createMesh({ name, parent, plan }: Context, servers: Record<stri
       coordinator,
       mtu: plan.mtu.node,
       hubGeneration: hubGeneration(plan.spec.restore),
+      keyGeneration: plan.spec.maintenance.wireGuardKeyGeneration,
       deferPrune: true,
     },
     { parent },

@@ -28,6 +28,8 @@ export interface GatewayArgs {
   sshKeyId: pulumi.Input<string>;
   privateKey: pulumi.Input<string>;
   secret: pulumi.Output<string>;
+  /** Given the host after first contact, it returns one whose steps wait until it accepts `privateKey`. */
+  withCurrentKey: (host: Host) => Host;
   setup: HostSetup;
   access?: AccessSettings;
   /** Whether the deployer comes through the peers' tunnel. */
@@ -60,7 +62,7 @@ export class Gateway extends pulumi.ComponentResource {
       },
       { parent: this },
     );
-    const host = args.closed ? { ...contacted, address: planned.ipv4 } : contacted;
+    const host = args.withCurrentKey(args.closed ? { ...contacted, address: planned.ipv4 } : contacted);
     const link = { host, address: planned.ipv4, mac: macAddressOf(server, node), setup: args.setup };
     const { members } = new PrivateLinks(
       `${name}-link`,

@@ -12,9 +12,13 @@ function derive(secret: string, purpose: string): Buffer {
   return Buffer.from(hkdfSync("sha256", secret, "pulumi-hetzner-k3s", purpose, 32));
 }
 
+function ofGeneration(purpose: string, generation: number): string {
+  return generation === 0 ? purpose : `${purpose} ${generation}`;
+}
+
 /** Hexadecimal, so that k3s never mistakes it for a bootstrap token. */
-export function deriveToken(secret: string, purpose: "server" | "agent"): string {
-  return derive(secret, `k3s ${purpose} token`).toString("hex");
+export function deriveToken(secret: string, purpose: "server" | "agent", generation: number = 0): string {
+  return derive(secret, ofGeneration(`k3s ${purpose} token`, generation)).toString("hex");
 }
 
 export function deriveVolumePassphrase(secret: string): string {
@@ -54,8 +58,22 @@ function loginKey(seed: Buffer): KeyPair {
 }
 
 /** The deployer's key. */
-export function deriveClientKey(secret: string): KeyPair {
-  return loginKey(derive(secret, "ssh client key"));
+export function deriveClientKey(secret: string, generation: number = 0): KeyPair {
+  return loginKey(derive(secret, ofGeneration("ssh client key", generation)));
+}
+
+/** sshd lets a connection offer six keys. */
+export const REMEMBERED_KEYS = 4;
+
+/** The private keys that a host may accept, the newest first. */
+export function recentClientKeys(secret: string, generation: number): string[] {
+  const length = Math.min(generation, REMEMBERED_KEYS) + 1;
+  return Array.from({ length }, (_, back) => deriveClientKey(secret, generation - back).privateKey);
+}
+
+/** The public keys of all earlier generations. */
+export function revokedClientKeys(secret: string, generation: number): string[] {
+  return Array.from({ length: generation }, (_, earlier) => deriveClientKey(secret, earlier).publicKey);
 }
 
 /** The join loop's key. Only autoscaled servers accept it. */

@@ -2,26 +2,21 @@
 # Applies the HostSetup in the step's settings.
 # shellcheck source=../k3s/turn.sh
 source "$HERE/k3s/turn.sh"
+# shellcheck source=../host/authorized.sh
+source "$HERE/host/authorized.sh"
 
 SYSCTLS=$ROOT/etc/sysctl.d/zz-hetzner-k3s.conf
 SCRIPT=$STATE/setup-script
 APT_PASSING='Could not get lock|Unable to (lock|acquire)|Failed to fetch|Temporary failure'
 
 set_authorized_keys() {
-  local user=${SUDO_USER:-root} mark=hetzner-k3s-managed home file held kept wanted
-  home=$(getent passwd "$user" | cut -d: -f6) || home=""
-  [[ $home == /* ]] || fail "the home folder of $user is unknown, so no SSH key was changed. See \`getent passwd $user\`."
-  file=$ROOT$home/.ssh/authorized_keys
+  local mark=hetzner-k3s-managed held kept wanted
+  find_keys
   wanted=$(sed "/./s/\$/ $mark/" <<<"${SETTING[setup.authorizedKeys]}")
-  held=$(recall "$file")
+  held=$(recall "$KEYS_FILE")
   [[ -n $wanted || $held == *" $mark"* ]] || return 0
   kept=$(sed "/ $mark\$/d" <<<"$held")
-  printf '%s\n' "$kept" "$wanted" | sed '/^$/d' >"$SCRATCH/keys"
-  # The new file has its owner before it takes its place: sshd could not read it otherwise.
-  [[ -d ${file%/*} ]] || install -d -m 700 -o "$user" "${file%/*}"
-  install -m 600 -o "$user" "$SCRATCH/keys" "$file.new"
-  sync "$file.new"
-  mv "$file.new" "$file"
+  write_keys "$kept" "$wanted"
 }
 
 # Only a name that apt does not know is final. A lock, which cloud-init or unattended-upgrades may hold, is waited out.

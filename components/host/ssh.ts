@@ -15,6 +15,8 @@ export interface Target {
   port?: number;
   user?: string;
   privateKey: string;
+  /** Offered after `privateKey`. */
+  otherKeys?: readonly string[];
   /** A public key; or for a rescue system, the fingerprints that Robot lists. */
   hostKey: string | readonly string[];
   bastion?: Target;
@@ -49,7 +51,7 @@ function readable(privateKey: string): string {
 }
 
 function connect(
-  { address, port = 22, user = "root", privateKey, hostKey }: Target,
+  { address, port = 22, user = "root", privateKey, otherKeys, hostKey }: Target,
   sock?: ClientChannel,
   overrides: ConnectConfig = {},
 ): Promise<Client> {
@@ -66,6 +68,13 @@ function connect(
       sock,
       username: user,
       privateKey: readable(privateKey),
+      authHandler:
+        otherKeys &&
+        [...new Set([privateKey, ...otherKeys].map(readable))].map((key) => ({
+          type: "publickey" as const,
+          username: user,
+          key,
+        })),
       readyTimeout: CONNECT_SECONDS * 1000,
       keepaliveInterval: 15_000,
       algorithms: serverHostKey && { serverHostKey },
@@ -75,8 +84,8 @@ function connect(
   });
 }
 
-/** Runs one command over a new connection, and returns what it printed. */
-export async function execute(target: Target, command: string, input = ""): Promise<string> {
+/** Logs in, and hangs up when `use` is done. */
+export async function withClient<T>(target: Target, use: (client: Client) => Promise<T>): Promise<T> {
   let hop: Client | undefined, client: Client | undefined;
   try {
     try {
@@ -89,6 +98,22 @@ export async function execute(target: Target, command: string, input = ""): Prom
       const cause = (error as Error).message.replace(/.*verification failed.*/, "host key mismatch");
       throw new Unreachable(`SSH to ${target.user ?? "root"}@${target.address} failed (${cause})`);
     }
+    return await use(client);
+  } finally {
+    client?.end();
+    hop?.end();
+  }
+}
+
+/** A command ended with an error. The message is what it said. */
+export class StepFailed extends Error {}
+
+/** The connection ended while a command ran, which may still be running. */
+export class ConnectionLost extends Error {}
+
+/** Runs one command over a new connection, and returns what it printed. */
+export function execute(target: Target, command: string, input: string = ""): Promise<string> {
+  return withClient(target, async (client) => {
     const channel = await promisify<string, ClientChannel>(client.exec.bind(client))(command);
     const closed = once(channel, "close") as Promise<[number | null | undefined]>;
     const [stdout, stderr, [status]] = await Promise.all([
@@ -96,15 +121,10 @@ export async function execute(target: Target, command: string, input = ""): Prom
       text(channel.stderr),
       closed,
     ]);
-    if (status !== 0)
-      throw new Error(
-        status == null ? `the connection to ${target.address} was lost\n${stderr}` : stderr.trim(),
-      );
+    if (status == null) throw new ConnectionLost(`the connection to ${target.address} was lost\n${stderr}`);
+    if (status !== 0) throw new StepFailed(stderr.trim());
     return stdout;
-  } finally {
-    client?.end();
-    hop?.end();
-  }
+  });
 }
 
 /** Runs a step without Pulumi. It brings its scripts along, and installs none. */

@@ -1,6 +1,7 @@
-/** What setup.sh adds to the definition of a host's first step. */
 import { z } from "zod";
+import { nothing, type StepDefinition } from "./definition";
 
+/** What setup.sh adds to the definition of a host's first step. */
 export const setupSettings = z
   .object({
     authorizedKeys: z.array(z.string()),
@@ -12,3 +13,12 @@ export const setupSettings = z
 export type SetupSettings = z.input<typeof setupSettings>;
 
 export const setupInput = z.object({ script: z.string().optional() });
+
+export const CLIENT_KEY = {
+  script: "host/client-key.sh",
+  settings: nothing,
+  /** Public keys. */
+  input: z.object({ accepted: z.string(), revoked: z.array(z.string()) }),
+  once: nothing,
+  result: nothing,
+} satisfies StepDefinition;

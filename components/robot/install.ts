@@ -42,7 +42,7 @@ function markersOf(keys: readonly RobotKey[], serverNumber: number): (Marker & R
     .sort((a, b) => b.generation - a.generation);
 }
 
-function publicHalf(privateKey: string): { data: string; fingerprint: string } {
+export function publicHalf(privateKey: string): { data: string; fingerprint: string } {
   const key = sshpk.parsePrivateKey(privateKey, "auto").toPublic();
   return { data: key.toString("ssh"), fingerprint: key.fingerprint("md5").toString("hex") };
 }

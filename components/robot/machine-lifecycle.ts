@@ -1,7 +1,8 @@
 /** A Robot server from being taken over to being let go. It is never ordered or cancelled, and letting go wipes nothing. */
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { runStep, type Target } from "../host/ssh";
+import { runStep, type Target, tryLogin } from "../host/ssh";
+import { CLIENT_KEY } from "../host/steps";
 import { formatProblem } from "../plan/base/problems";
 import { type AccountServer, checkInAccount, type RobotIpv6 } from "../plan/nodes/robot";
 import { blockedBySwitch, closedBy, findIpv6, findObstacles, type Needs } from "../plan/nodes/robot-host";
@@ -9,7 +10,7 @@ import type { InstallSpec } from "../plan/spec/robot-schema";
 import { letGo, ownedElsewhere, refuseOver } from "./claim";
 import { robotClient, type RobotClient } from "./client";
 import { inspect } from "./inspect";
-import { ensureInstalled, forgetDeployerKey } from "./install";
+import { ensureInstalled, forgetDeployerKey, publicHalf } from "./install";
 import type { Lifecycle, State } from "./lifecycle";
 import { CLAIM } from "./steps";
 import type { Credentials } from "./transport";
@@ -113,6 +114,20 @@ async function confirmed(
   return server as AccountServer & { server_ip: string };
 }
 
+/** A new key is installed with the one that it replaces, which stays until its owner takes it out. */
+async function handOver(
+  robot: RobotClient,
+  { ssh, tunnelAddress, name }: MachineInputs,
+  olds: State<MachineInputs, Machine>,
+): Promise<void> {
+  const { address, hostKey } = olds.result;
+  const target = { ...ssh, address: tunnelAddress ?? address, hostKey: ssh.hostKey ?? hostKey };
+  if ((await tryLogin(target)) === "in") return;
+  const input = { accepted: publicHalf(ssh.privateKey).data, revoked: [] };
+  await runStep({ ...target, privateKey: olds.ssh.privateKey }, name, CLIENT_KEY, {}, input);
+  if (olds.install) await forgetDeployerKey(robot, olds.ssh.privateKey);
+}
+
 async function apply(inputs: MachineInputs, olds?: State<MachineInputs, Machine>): Promise<Machine> {
   const robot = robotClient(inputs.credentials);
   const { serverNumber, install, ssh } = inputs;
@@ -124,6 +139,8 @@ async function apply(inputs: MachineInputs, olds?: State<MachineInputs, Machine>
       `warning: ${inputs.name} is installed already, so its changed install settings apply only once install.generation rises.`,
     );
   }
+
+  if (olds && olds.ssh.privateKey !== ssh.privateKey && installed) await handOver(robot, inputs, olds);
 
   let machine = olds?.result;
   if (

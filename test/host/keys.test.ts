@@ -42,3 +42,13 @@ test("OpenSSH reads both kinds of private key", () => {
     rmSync(folder, { recursive: true });
   }
 });
+
+// Worked out with `openssl kdf` and `openssl pkey`.
+test("nor does what is derived for a later generation", () => {
+  expect(deriveToken(SECRET, "server", 1)).toBe(
+    "7529e1da75c4f3b325019ca02660aa0e529dd07d0b395d9a09bdf111174b8e45",
+  );
+  expect(deriveClientKey(SECRET, 1).publicKey).toBe(
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAINdJm8m69ZvENYCeOjomDd2oae7Ps4X/mdNEqhzq19eh",
+  );
+});

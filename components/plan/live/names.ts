@@ -30,6 +30,11 @@ export function spreadGroupName(group: string): string {
   return `${group}-spread`;
 }
 
+/** Each generation has its own, so that two can be there together. No cluster's name has a dot. */
+export function sshKeyName(prefix: string, generation: number): string {
+  return generation === 0 ? prefix : `${prefix}.${generation}`;
+}
+
 /** All that the cluster has in Hetzner Cloud, once it is built. */
 export function plannedNames({
   cluster: { name },
@@ -52,7 +57,7 @@ export function plannedNames({
       ...pools.flatMap(({ nodes }) => nodes.map((node) => node.name)),
       ...(gateway ? [gateway.name] : []),
     ],
-    ssh_keys: gateway ? [name] : withPools([name]),
+    ssh_keys: gateway || pools.length > 0 ? [sshKeyName(name, spec.maintenance.sshKeyGeneration)] : [],
     firewalls: [
       ...ofGateway,
       ...withPools([
@@ -103,17 +108,23 @@ export function checkNames(plan: Plan, project: ReadonlyMap<Collection, readonly
 }
 
 /** Each stack derives its own key, so the key tells whose cluster this is. `publicKey` is `null` for a stack that has none yet. */
-export function checkSshKey(cluster: string, publicKey: string | null, keys: readonly Held[]): Problem[] {
+export function checkSshKey(
+  cluster: string,
+  publicKey: string | null,
+  keys: readonly Held[],
+  generation: number = 0,
+): Problem[] {
+  const name = sshKeyName(cluster, generation);
   const blob = (key: string | null = ""): string | undefined => key?.trim().split(/\s+/)[1];
   const isOurs = (key: Held): boolean => publicKey !== null && blob(key.public_key) === blob(publicKey);
   return keys.flatMap((key): Problem[] => {
     const labelled = key.labels[CLUSTER_LABEL] === cluster;
-    if (labelled && key.name === cluster && !isOurs(key)) {
+    if (labelled && key.name === name && !isOurs(key)) {
       const cause = `the project has a cluster ${quote(cluster)} whose SSH key is not this stack's`;
       const remedy = `Give this cluster another name. If the other is left over, \`pulumi-hetzner-k3s orphans --name ${cluster}\` lists it`;
       return [{ path, cause, remedy }];
     }
-    if (labelled || key.name === cluster || !isOurs(key)) return [];
+    if (labelled || key.name === name || !isOurs(key)) return [];
     const cause = `the project's SSH key ${quote(key.name)} comes from the same secret, and Hetzner takes a key only once`;
     return [
       {
@@ -123,4 +134,23 @@ export function checkSshKey(cluster: string, publicKey: string | null, keys: rea
       },
     ];
   });
+}
+
+/** The project has the keys that the cluster's hosts may accept: an update deletes the earlier one last. */
+export function checkKeyGeneration({ cluster, spec }: Plan, keys: readonly Held[], reach: number): Problem[] {
+  const wanted = spec.maintenance.sshKeyGeneration;
+  const held = keys
+    .filter(
+      ({ name, labels }) => labels[CLUSTER_LABEL] === cluster.name && name.split(".")[0] === cluster.name,
+    )
+    .map(({ name }) => Number(name.split(".")[1] ?? 0));
+  if (held.length === 0 || held.some((one) => one <= wanted && wanted <= one + reach)) return [];
+  const newest = Math.max(...held);
+  return [
+    {
+      path: ["maintenance", "sshKeyGeneration"],
+      cause: `the cluster's servers accept the key of generation ${newest}, and cannot be given that of ${wanted}`,
+      remedy: `Set it to ${newest}, or to ${newest + 1} to rotate the key`,
+    },
+  ];
 }
