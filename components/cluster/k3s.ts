@@ -6,6 +6,7 @@ import type { K3sNode } from "../k3s/types";
 import { filesFor } from "../plan/k3s/files";
 import type { Role } from "../plan/nodes/pools";
 import { entry, mapValues } from "../plan/base/values";
+import { maintenanceFields } from "../plan/spec/schema";
 import type { Entrances } from "./access";
 import { addOnObjects } from "./add-ons";
 import type { ClusterFile } from "./args";
@@ -56,6 +57,10 @@ export function createControlPlane(
 ): K3sControlPlane {
   const { k3s, api, timeouts, maintenance, restore, protectControlPlanes } = plan.spec;
   const { network } = plan;
+  const ofK3s = Object.entries(maintenance).filter(([key]) => key in maintenanceFields);
+  const tokenOf = (generation: number): pulumi.Output<string> =>
+    secret.apply((known) => deriveToken(known, "server", generation));
+  const ofSnapshot = restore?.tokenGeneration ?? maintenance.tokenGeneration;
   return new K3sControlPlane(
     `${name}-control-plane`,
     {
@@ -65,7 +70,7 @@ export function createControlPlane(
       version: k3s.version,
       mirror: k3s.mirror,
       sha256: k3s.sha256,
-      token: secret.apply((known) => deriveToken(known, "server")),
+      token: tokenOf(maintenance.tokenGeneration),
       agentToken: secret.apply((known) => deriveToken(known, "agent")),
       ipFamilies: network.families,
       podCidrs: network.podCidrs,
@@ -79,8 +84,13 @@ export function createControlPlane(
       apiAddress,
       proxyUrl: api.proxyUrl,
       timeouts,
-      maintenance,
-      restore,
+      maintenance: Object.fromEntries(ofK3s),
+      restore: restore && {
+        snapshot: restore.snapshot,
+        survivor: restore.survivor,
+        generation: restore.generation,
+      },
+      snapshotToken: ofSnapshot === maintenance.tokenGeneration ? undefined : tokenOf(ofSnapshot),
       reinstall: addOnObjects(plan),
       protect: protectControlPlanes,
     },

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs only while a revision is staged or a reboot is due: does either when the coordinator asks for it
+# Runs only while a revision is staged, or a reboot or a new key for Secrets is due: does what the coordinator asks for
 # on the Node. It needs no API to go back to the last revision that worked.
 # shellcheck source=../host/system.sh
 source "${0%/*}/../host/system.sh"
@@ -7,6 +7,8 @@ source "${0%/*}/../host/system.sh"
 source "$HERE/k3s/lib.sh"
 # shellcheck source=service.sh
 source "$HERE/k3s/service.sh"
+# shellcheck source=encryption.sh
+source "$HERE/k3s/encryption.sh"
 
 # More exits than this are no passing trouble, and not worth the whole deadline.
 MOST_RESTARTS=3
@@ -79,11 +81,25 @@ obey() {
     activate "$target"
     store request "$request"
     settle
+    [[ ${STORED[active]} != "$target" || -e $TOKEN_DROP_IN ]] || rm -f "$TOKEN_UNSETTLED"
+  elif [[ $action == restart ]]; then
+    activate "${STORED[active]}"
+    store request "$request"
+    settle
+    wait_for "$TIMEOUT" "its Node records the restart" "$UNIT" as_kubelet annotate node "$NODE" --overwrite "$RESTARTED=${request##* }"
   elif [[ $action == reboot && $target == "${STORED[reboot-wanted]}" && $target -gt ${STORED[rebooted]} ]]; then
     reboot_host "$K3S_STATE"
     store request "$request"
     finish_reboot
   fi
+}
+
+# Prints true or false. While the API does not answer, it may be.
+new_key_due() {
+  local wanted=${STORED[encryption-wanted]:-0}
+  STATUS=0 OUTPUT=0
+  ((wanted == 0)) || attempt read_encryption
+  if [[ $STATUS == 0 && $OUTPUT =~ ^[0-9]+ && ${BASH_REMATCH[0]} -ge $wanted ]]; then echo false; else echo true; fi
 }
 
 # The unit sets these, from the environment that stage.sh wrote.
@@ -95,7 +111,8 @@ open_node
 [[ ${STORED[active]} == "${STORED[proven]}" ]] || settle
 while true; do
   read_stored
-  [[ ${STORED[staged]} != "${STORED[active]}" || ${STORED[reboot-wanted]} -gt ${STORED[rebooted]} ]] || break
+  due=$(new_key_due)
+  [[ ${STORED[staged]} != "${STORED[active]}" || ${STORED[reboot-wanted]} -gt ${STORED[rebooted]} || $due == true ]] || break
   obey
   sleep 1
 done

@@ -74,6 +74,15 @@ check_shared_settings() {
     fail "$new would join while the control planes have yet to change $changes. Change that in one update, and add nodes in the next."
 }
 
+check_token() {
+  local running new
+  running=$(recall "$K3S_STATE/revisions/${STORED[active]}/token-generation" 0)
+  new=$(query admit::newcomers)
+  [[ $running == "${SETTING[tokenGeneration]:-0}" || -z $new ]] ||
+    fail "$new would join while the control planes have yet to change their token. Finish the rotation in one update," \
+      "and add or replace control planes in the next. One that is lost can be taken out meanwhile."
+}
+
 # A pod on a node that is down would never finish, and knows nothing any more.
 restart_ccm() {
   local pods pod
@@ -102,6 +111,7 @@ if [[ (${SETTING[role]} == agent || (-n ${STORED[ran-version]} && $state == acti
   await_nodes
   pause_repair
   check_shared_settings
+  [[ ${SETTING[role]} == agent ]] || check_token
   clear_namesakes
   if [[ ${SETTING[role]} == server ]]; then clear_dead_members; else check_newcomers; fi
   change_retired retired::without_wanted

@@ -7,7 +7,7 @@ import { combine } from "../plan/k3s/merge";
 import { fetchedDigest, pickShared, sharedSettings } from "../plan/k3s/shared-settings";
 import { Role } from "../plan/nodes/pools";
 import type { Autoscaling } from "./autoscaling";
-import { clusterSettings, hostsOf, k3sRole, restoreSetting } from "./node";
+import { clusterSettings, hostsOf, k3sRole, restoreSetting, rotationsOf } from "./node";
 import type { ADMIT } from "./steps";
 import type { K3sNode } from "./types";
 
@@ -58,6 +58,7 @@ export function admitStep(
       ...clusterSettings(layout),
       role: k3sRole(role),
       version: layout.version,
+      tokenGeneration: rotationsOf(role, layout).tokenGeneration,
       restore: restoreSetting(layout),
       shared: shared.byRole[role],
       update: autoscaling?.update,

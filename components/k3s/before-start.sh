@@ -24,6 +24,17 @@ if [[ ${NODE_ROLE:?} == server && -e $state/ran-version && ! -e $etcd/member/wal
     fail "this control plane has lost etcd's data, and will not bootstrap a new cluster. Replace it, or restore the data."
 fi
 
+# Around a rotation, only k3s can tell which token etcd's data needs. It exits over a wrong one, so each start tries the next.
+choice=$config/config.yaml.d/15-token.yaml
+if [[ -e $state/token-unsettled || -e $choice ]]; then
+  tokens=$(jq -s 'map({token}) | .[:1] + (unique - .[:1])' "$config/config.yaml" "$state"/revisions/*/config.yaml)
+  restarts=$(systemctl show k3s --property NRestarts --value)
+  # k3s writes its token into this file, and exits if that is then newer than etcd's copy. It restores one that is missing.
+  rm -f "$choice" "$etcd/../../cred/passwd"
+  other=$(jq --argjson restarts "$restarts" '.[$restarts % length | select(. > 0)]' <<<"$tokens")
+  [[ -z $other ]] || install -m 600 /dev/stdin "$choice" <<<"$other"
+fi
+
 # k3s would otherwise start on whatever address the interface has, or fail for want of one.
 IFS=, read -ra addresses <<<"${NODE_IPS:?}"
 for address in "${addresses[@]}"; do

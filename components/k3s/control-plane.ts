@@ -31,7 +31,7 @@ export interface K3sControlPlaneArgs {
   mirror?: string;
   /** Default: the sums that the mirror lists. */
   sha256?: K3sChecksums;
-  /** Lets a control plane join, and encrypts the cluster's keys in etcd. It cannot change. */
+  /** Lets a control plane join, and encrypts the cluster's keys in etcd. To rotate it, give another and raise `maintenance.tokenGeneration`. */
   token: pulumi.Input<string>;
   /** Lets a worker join. It cannot change. */
   agentToken: pulumi.Input<string>;
@@ -64,6 +64,8 @@ export interface K3sControlPlaneArgs {
   maintenance?: Maintenance;
   /** For S3, give every control plane k3s's `etcd-s3` keys in its `config`. */
   restore?: Restore;
+  /** For `restore`: the token with which the snapshot was taken. Default: `token`. */
+  snapshotToken?: pulumi.Input<string>;
   /** If the stack starts with a restore, these are removed from the restored cluster, so that they can be installed again. */
   reinstall?: AddOnObjects;
   /** Whether retiring a control plane and destroying the cluster are refused. Default: false. */

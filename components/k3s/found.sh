@@ -8,6 +8,8 @@ source "$HERE/k3s/lib.sh"
 source "$HERE/k3s/service.sh"
 # shellcheck source=stage.sh
 source "$HERE/k3s/stage.sh"
+# shellcheck source=encryption.sh
+source "$HERE/k3s/encryption.sh"
 
 leave_as_it_is() {
   echo '{"founded": false}'
@@ -60,4 +62,6 @@ if [[ -z ${STORED[ran-version]} && (${STORED[active]} != "$REVISION" || $state !
   activate "$REVISION"
 fi
 await_node
+# Its key is new.
+[[ ! -v SETTING[encryptionKeyGeneration] ]] || record_encryption "${SETTING[encryptionKeyGeneration]}"
 echo '{"founded": true}'

@@ -88,7 +88,7 @@ else
   await_node
   record_restore
   [[ $ROLE != server ]] || check_one_cluster
-  [[ ${STORED[reboot-wanted]} -le ${STORED[rebooted]} ]] || leave_to_rolling_update
+  [[ ${STORED[reboot-wanted]} -le ${STORED[rebooted]} && ! -v SETTING[encryptionKeyGeneration] ]] || leave_to_rolling_update
 fi
 wait_for "$TIMEOUT" "its bridge has its Node's pod CIDR" "" follow_pod_range
 upgrade=true

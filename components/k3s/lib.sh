@@ -9,6 +9,9 @@ DATASTORE=$K3S_DATA/server/db
 BOOTSTRAPPED=$K3S_STATE/founded
 # While it exists, k3s does not start: part of the cluster may still run on other data.
 RESTORING=$K3S_STATE/restoring
+# While it exists, etcd's data may need another token than config.yaml has. before-start.sh then puts that into the drop-in.
+TOKEN_UNSETTLED=$K3S_STATE/token-unsettled
+TOKEN_DROP_IN=$K3S_CONFIG/config.yaml.d/15-token.yaml
 
 # Annotations on a Node, which node.jq reads. A revision stands for one binary and one config.yaml.
 ACTIVE=hetzner-k3s/active-revision
@@ -16,9 +19,10 @@ RAN_VERSION=hetzner-k3s/version
 REBOOTED=hetzner-k3s/reboot-generation
 OWNER=hetzner-k3s/owner
 RUNS=hetzner-k3s/runtime
-# "start REVISION NONCE" or "reboot GENERATION NONCE"; and in answer, "NONCE REASON".
+# "start REVISION NONCE", "reboot GENERATION NONCE" or "restart - NONCE"; and in answer, "NONCE REASON" or "NONCE".
 REQUESTED=hetzner-k3s/request
 FAILED=hetzner-k3s/failure
+RESTARTED=hetzner-k3s/restarted
 
 # The small files in K3S_STATE, by name. One that does not exist is empty here.
 declare -A STORED
@@ -26,7 +30,7 @@ declare -A STORED
 read_stored() {
   local name
   for name in role owner staged active proven ran-version certificates reboot-wanted rebooted rebooting request \
-    restores backups-tried first-fetched; do
+    restores backups-tried first-fetched encryption-wanted; do
     STORED[$name]=""
     [[ -e $K3S_STATE/$name ]] || continue
     # Each is written with a line break at its end.

@@ -73,6 +73,18 @@ export function restoreSetting({ restore }: K3sLayout): { id: string; snapshot?:
   return restore && { id: restoreId(restore), snapshot: restore.snapshot };
 }
 
+/** Left out at 0, so that a cluster which has never rotated runs no step for them. */
+export function rotationsOf(
+  role: Role,
+  { maintenance }: K3sLayout,
+): Pick<InstallSettings, "tokenGeneration" | "encryptionKeyGeneration"> {
+  if (role !== Role.ControlPlane) return {};
+  return {
+    tokenGeneration: maintenance.tokenGeneration || undefined,
+    encryptionKeyGeneration: maintenance.encryptionKeyGeneration || undefined,
+  };
+}
+
 function canonical(addresses: K3sNode["nodeIps"]): pulumi.Output<string[]> {
   return pulumi.output(addresses).apply((known) => known.map(canonicalAddress));
 }
@@ -168,6 +180,7 @@ function describe(
       timeout: timeouts.joinSeconds,
       rebootGeneration: rebootGeneration(node, layout),
       certificateGeneration: layout.maintenance.certificateGeneration,
+      ...rotationsOf(role, layout),
       restore: restoreSetting(layout),
       config: pulumi.unsecret(part(false)),
       secretConfig: hidden.length > 0 ? hidden : undefined,

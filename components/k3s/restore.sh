@@ -12,10 +12,14 @@ source "$HERE/k3s/nodes.sh"
 source "$HERE/k3s/service.sh"
 # shellcheck source=stage.sh
 source "$HERE/k3s/stage.sh"
+# shellcheck source=token.sh
+source "$HERE/k3s/token.sh"
 # shellcheck source=../autoscale/shared.sh
 source "$HERE/autoscale/shared.sh"
 
 PARTS=("$DATASTORE/etcd" "$K3S_DATA/server/tls" "$K3S_DATA/server/cred")
+# A token from before a rotation. As a revision's, it is among those that before-start.sh tries.
+SNAPSHOT_TOKEN=$K3S_STATE/revisions/snapshot/config.yaml
 
 # Stops k3s, and keeps a copy of what it held. The copy of an earlier attempt is the one to keep.
 stop_and_keep() {
@@ -39,8 +43,18 @@ put_back() {
     rm -rf "$part"
     [[ ! -e $KEPT/${part##*/} ]] || cp -a "$KEPT/${part##*/}" "$part"
   done
-  rm -rf "$DATASTORE/reset-flag" "$KEPT" "$RESTORING"
+  rm -rf "$DATASTORE/reset-flag" "$KEPT" "$RESTORING" "${SNAPSHOT_TOKEN%/*}"
   [[ -z ${STORED[proven]} ]] || activate "${STORED[proven]}"
+}
+
+use_snapshot_token() {
+  local token
+  token=$(jq -c '{token: (.snapshotToken // empty)}' "$INPUT")
+  rm -rf "${SNAPSHOT_TOKEN%/*}" "$TOKEN_DROP_IN"
+  [[ -n $token ]] || return 0
+  write_file 644 "$TOKEN_UNSETTLED" </dev/null
+  write_file 600 "$SNAPSHOT_TOKEN" <<<"$token"
+  write_file 600 "$TOKEN_DROP_IN" <<<"$token"
 }
 
 load() {
@@ -63,6 +77,7 @@ load() {
 
   stop_and_keep
   install_revision "$REVISION"
+  use_snapshot_token
   # k3s refuses a reset while it has a server to join, or has the flag of an earlier one.
   enter_by '{"cluster-init": true}'
   rm -f "$DATASTORE/reset-flag" "$DATASTORE/etcd/tombstone"
@@ -72,7 +87,7 @@ load() {
     tail -n 5 <<<"$output" | cut -c1-500 >&2
     put_back
     fail "k3s could not restore ${snapshot:-from its own data}, and the cluster's data is as it was." \
-      "Check restore.snapshot and backups, and that secret is the one of the cluster that took the snapshot."
+      "Check restore.snapshot and backups, and that secret and restore.tokenGeneration are those with which the snapshot was taken."
   fi
   echo '{"loaded": true}'
 }
@@ -105,8 +120,13 @@ revive() {
     wait_for "$TIMEOUT" "the Node of the earlier $name is deleted" k3s drop_node "$name"
     delete_node "$name"
   done
+  if [[ -e $SNAPSHOT_TOKEN ]]; then
+    await_accepted
+    send_token "$REVISION"
+  fi
   activate "$REVISION"
   await_node
+  rm -f "$TOKEN_UNSETTLED"
   record_restore
 }
 

@@ -35,13 +35,18 @@ export function createRestore(
     );
 
   const { settings, input } = entry(installs, coordinator);
+  const snapshotToken = layout.snapshotToken && pulumi.secret(layout.snapshotToken);
   const seenElsewhere = pulumi
     .all(Object.values(admits).map((step) => step.result()))
     .apply((reports) => reports.some(({ restores }) => restores.includes(restore.id)));
   const load = run(
     RESTORE_LOAD,
     ["load"],
-    { node: coordinator, settings: { ...settings, restore, phase: "load", seenElsewhere }, input },
+    {
+      node: coordinator,
+      settings: { ...settings, restore, phase: "load", seenElsewhere },
+      input: { ...input, snapshotToken },
+    },
     Object.values(admits),
   );
   const shared = { ...clusterSettings(layout), restore, loaded: load.result().loaded };

@@ -17,6 +17,8 @@ source "$HERE/k3s/budgets.sh"
 source "$HERE/k3s/service.sh"
 # shellcheck source=publish.sh
 source "$HERE/k3s/publish.sh"
+# shellcheck source=rotation.sh
+source "$HERE/k3s/rotation.sh"
 # shellcheck source=../autoscale/shared.sh
 source "$HERE/autoscale/shared.sh"
 
@@ -179,9 +181,11 @@ unknown=$(query roll::unknown_and_down)
 [[ -z $unknown ]] || warn "$unknown is down, and what it runs is unknown. A change that is staged there waits for a later update."
 
 check_new_taints
+[[ $WHOLE_CLUSTER == false ]] || rotate_token
 restart_changed
 wait_for "$TIMEOUT" "every new or changed node is Ready, initialised, and has its planned addresses" "" \
   check_nodes roll::faults_of_unchecked
+[[ $WHOLE_CLUSTER == false ]] || rotate_encryption_key
 reboot_others
 wait_for "$TIMEOUT" "the Nodes have their labels and taints" k3s record_applied
 if [[ $WHOLE_CLUSTER == true ]]; then

@@ -107,6 +107,14 @@ read_revision() {
   REVISION=${sum:0:16}
 }
 
+stage_rotations() {
+  local tokens
+  write_file 644 "$K3S_STATE/revisions/$REVISION/token-generation" <<<"${SETTING[tokenGeneration]:-0}"
+  store encryption-wanted "${SETTING[encryptionKeyGeneration]:-0}"
+  tokens=$(jq -s 'map(.token) | unique | length' "$K3S_STATE"/revisions/*/config.yaml)
+  [[ $tokens == 1 ]] || write_file 644 "$TOKEN_UNSETTLED" </dev/null
+}
+
 stage() {
   local version=${SETTING[version]} config files certificates fetched
   AWAIT_READY=${SETTING[awaitReady]}
@@ -124,6 +132,7 @@ stage() {
   write_file 600 "$K3S_STATE/revisions/$REVISION/files" <<<"$files"
   write_file 600 "$K3S_STATE/revisions/$REVISION/config.yaml" <<<"$config"
   write_file 644 "$K3S_STATE/revisions/$REVISION/version" <<<"$version"
+  [[ $ROLE != server ]] || stage_rotations
   [[ -z ${STORED[ran-version]} || -n ${STORED[proven]} ]] || store proven "${STORED[active]}"
   store owner "${SETTING[owner]:-stack}"
   store staged "$REVISION"

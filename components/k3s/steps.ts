@@ -36,6 +36,9 @@ const install = z.object({
   timeout: z.number(),
   rebootGeneration: count,
   certificateGeneration: count,
+  /** These two only for a control plane, and only above 0. */
+  tokenGeneration: count.optional(),
+  encryptionKeyGeneration: count.optional(),
   restore: restore.optional(),
   config,
   /** The keys of config.yaml that are in the input, since their values are secret. */
@@ -65,6 +68,7 @@ export const ADMIT = {
   settings: cluster.extend({
     role,
     version: z.string(),
+    tokenGeneration: count.optional(),
     restore: restore.optional(),
     /** The control planes' settings that a new node of this role has to agree with. */
     shared: z.record(z.string(), names).optional(),
@@ -114,10 +118,32 @@ export const KUBECONFIG = {
   }),
 } satisfies StepDefinition;
 
+export const USERS = {
+  script: "k3s/users.sh",
+  settings: z.object({
+    timeout: z.number(),
+    /** The generation of each one's token. */
+    users: z.record(z.string(), count),
+    grants: z.array(
+      z.object({
+        binding: z.string(),
+        kind: z.enum(["ServiceAccount", "Group"]),
+        subject: z.string(),
+        clusterRole: z.string(),
+        namespaces: names.optional(),
+      }),
+    ),
+    restore: restore.optional(),
+  }),
+  input: nothing,
+  once: nothing,
+  result: z.object({ tokens: z.record(z.string(), z.string().regex(/^[\w.-]+$/)) }),
+} satisfies StepDefinition;
+
 export const RESTORE_LOAD = {
   script: "k3s/restore.sh",
   settings: install.extend({ phase: z.literal("load"), restore, seenElsewhere: z.boolean() }),
-  input: installInput,
+  input: installInput.extend({ snapshotToken: z.string().optional() }),
   once: nothing,
   result: z.object({ loaded: z.boolean() }),
 } satisfies StepDefinition;
@@ -156,6 +182,7 @@ export const ROLLING_UPDATE = {
     drainSeconds: z.number(),
     bootSeconds: z.number(),
     maxUnavailable: count,
+    encryptionKeyGeneration: count.optional(),
     protect: z.boolean(),
     protectControlPlanes: z.boolean(),
     awaitReady: z.boolean(),

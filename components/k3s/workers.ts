@@ -91,7 +91,10 @@ export class K3sWorkers extends pulumi.ComponentResource {
       {
         node: coordinator,
         host,
-        settings: rolling,
+        settings: {
+          ...rolling,
+          encryptionKeyGeneration: layout.maintenance.encryptionKeyGeneration || undefined,
+        },
         input: { nodes: mapValues(all, ({ expectation }) => expectation), admitted },
       },
       { parent: this, dependsOn: [...joins, ...joinAfter] },

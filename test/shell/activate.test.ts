@@ -162,3 +162,31 @@ describe("a reboot", () => {
     expect(host.read(`${STATE}/k3s/rebooted`)).toBe("0");
   });
 });
+
+describe("while the key for Secrets is rotated", () => {
+  function rotating(request) {
+    const scenario = staged("a", request);
+    remember(scenario.host, { staged: "old", "encryption-wanted": 2 });
+    scenario.host.onStart = () =>
+      (scenario.cluster.configMaps["hetzner-k3s-encryption"] = { generation: "2" });
+    return scenario;
+  }
+
+  test("a control plane restarts when asked, says so, and ends once the rotation is on record", async () => {
+    const { host, cluster, run } = rotating("restart - run-1");
+    await passes(run());
+    expect([restartsOf(host).length, cluster.note("a", "restarted")]).toEqual([2, "run-1"]);
+  });
+
+  test("it does not end while the API gives no answer", async () => {
+    const { host, run } = rotating("");
+    host.spoil("k3s get configmap", failure()).spoil("sleep", failure());
+    expect([(await run()).status, restartsOf(host)]).toEqual([LOOPING, []]);
+  });
+
+  test("a restart that cannot be reported fails", () => {
+    const { host, run } = rotating("restart - run-1");
+    host.spoil("k3s restarted=", failure());
+    return refuses(run(), "its Node records the restart");
+  });
+});

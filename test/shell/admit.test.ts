@@ -270,3 +270,14 @@ describe("versions", () => {
     admitting(["a"], ["w1"], { role: "agent" }),
   );
 });
+
+test("no control plane joins in the update that rotates the token", async () => {
+  await refusesUntouched(
+    admitting(["a"], ["a", "b"], { tokenGeneration: 1 }),
+    "b would join while the control planes have yet to change their token",
+  );
+  await passes(admitting(["a"], ["a"], { tokenGeneration: 1 }).run());
+  const later = admitting(["a"], ["a", "b"], { tokenGeneration: 1 });
+  remember(later.host, { active: "now", "revisions/now/token-generation": 1 });
+  await passes(later.run());
+});

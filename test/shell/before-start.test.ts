@@ -56,3 +56,22 @@ test("with no datastore, a worker starts, and so does a control plane that has a
 test.each(Object.keys(FAULTS))("k3s does not start if ip %s", (fault) =>
   refuses(start(first().spoil("ip", FAULTS[fault])), "wg-mesh has not got the address 10.0.0.1"),
 );
+
+test("around a rotation, each start tries the next token; and otherwise k3s's files are left alone", async () => {
+  const [dropIn, passwords] = ["/etc/rancher/k3s/config.yaml.d/15-token.yaml", `${DATA}/server/cred/passwd`];
+  const config = (token) => JSON.stringify({ token });
+  const host = remember(first(), {
+    "revisions/1/config.yaml": config("old"),
+    "revisions/2/config.yaml": config("new"),
+  });
+  host.write("/etc/rancher/k3s/config.yaml", config("old")).write(passwords).restarts = 1;
+  await passes(start(host));
+  expect([host.has(dropIn), host.has(passwords)]).toEqual([false, true]);
+  host.write(`${STATE}/k3s/token-unsettled`);
+  const tried = [];
+  for (host.restarts of [0, 1, 2]) {
+    await passes(start(host));
+    tried.push(host.has(dropIn) && JSON.parse(host.read(dropIn)).token);
+  }
+  expect([tried, host.has(passwords)]).toEqual([[false, "new", false], false]);
+});

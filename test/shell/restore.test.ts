@@ -168,3 +168,28 @@ describe("reviving on a new host with the old coordinator's name, whose finalize
     expect(host.has(`${STATE}/k3s/active`)).toBe(false);
   });
 });
+
+test("a snapshot from before a rotation is loaded with its own token, and then gets the current one", async () => {
+  const { host, cluster } = await joined("a");
+  const dropIn = "/etc/rancher/k3s/config.yaml.d/15-token.yaml";
+  const [used, sent] = [[], []];
+  cluster.onReset = () => (
+    used.push(JSON.parse(host.read(dropIn)).token),
+    failure("membership has been reset")
+  );
+  cluster.onSupervisor = (token, next) => (token === "earlier" ? (next && sent.push(next), "200") : "401");
+  host.write(`${DATA}/server/db/snapshots/monday`).write(`${DATA}/server/token`, "K10abc::server:earlier\n");
+  const settings = settingsFor(host, { restore });
+  const input = { ...INPUT, snapshotToken: "earlier" };
+  await passes(
+    host.step(RESTORE_LOAD, { settings: { ...settings, phase: "load", seenElsewhere: false }, input }),
+  );
+  const nodes = { a: { host: "host of a" }, b: { host: "host of b" } };
+  await passes(
+    host.step(RESTORE_REVIVE, {
+      settings: { ...settings, ...CLUSTER, phase: "revive", loaded: true },
+      input: { ...INPUT, nodes },
+    }),
+  );
+  expect([used, sent, host.has(`${STATE}/k3s/revisions/snapshot`)]).toEqual([["earlier"], ["hush"], false]);
+});

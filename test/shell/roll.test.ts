@@ -13,44 +13,7 @@ import {
 } from "./world/cluster";
 import { passes, refuses, stopsWithoutAnswer } from "./world/expect";
 import { failure } from "./world/host";
-import { CA } from "./world/keys";
-
-const [OLD, NEW] = ["0".repeat(16), "1".repeat(16)];
-const PLAN = {
-  revision: OLD,
-  nonce: "1",
-  upgrade: false,
-  reboot: 0,
-  internalIps: ["10.0.0.1"],
-  externalIps: [],
-  labels: [],
-  taints: [],
-};
-const [RESTART, UPGRADE, REBOOT] = [{ revision: NEW }, { revision: NEW, upgrade: true }, { reboot: 1 }];
-const notes = { "active-revision": OLD, applied: JSON.stringify({ revision: OLD, labels: [], taints: [] }) };
-
-/** `plans` has each node's changes, by name. All are healthy, and run the old revision. */
-function rolling(plans, changes = {}) {
-  const { host, cluster } = coordinator(Object.keys(plans).map((name) => node(name, { notes })));
-  host.write(`${DATA}/server/tls/server-ca.key`, CA.key);
-  const limits = { drainSeconds: 400, bootSeconds: 100, maxUnavailable: 1 };
-  const settings = {
-    ...CLUSTER,
-    ...limits,
-    protect: false,
-    protectControlPlanes: false,
-    awaitReady: true,
-    ...changes,
-  };
-  const nodes = Object.fromEntries(Object.entries(plans).map(([name, plan]) => [name, { ...PLAN, ...plan }]));
-  const run = () => host.step(ROLLING_UPDATE, { settings, input: { nodes, admitted: [] } });
-  return {
-    host,
-    cluster,
-    run,
-    harm: () => cluster.changes().filter((change) => !change.startsWith("etcd-snapshot")),
-  };
-}
+import { NEW, notes, OLD, PLAN, REBOOT, RESTART, rolling, UPGRADE } from "./world/rolling";
 
 test("with nothing changed, a dead worker is no obstacle and nothing is touched", async () => {
   const { run, harm, cluster } = rolling({ a: {}, w1: {} });

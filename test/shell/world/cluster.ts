@@ -151,6 +151,7 @@ export class Cluster {
     if (command === "certificate") return "";
     if (command === "etcd-snapshot")
       return { stderr: `level=info msg="Snapshot ${args.at(-1)}-1 saved."\n`.repeat(this.copies ?? 1) };
+    if (command === "secrets-encrypt") return this.onEncrypt?.(args[0]);
     if (command === "server") return this.onReset?.(args);
     if (command !== "kubectl") return undefined;
     while (args[0].startsWith("--")) args.splice(0, 2);
@@ -241,6 +242,13 @@ export class Cluster {
 
   #curl(args) {
     const url = args.at(-1);
+    if (url.includes("/v1-k3s/")) {
+      const read = (flag) => args.includes(flag) && this.host.read(after(args, flag).slice("@".length));
+      return this.onSupervisor?.(
+        atob(read("--header").split(" ").at(-1)).slice("server:".length),
+        JSON.parse(read("--data") || "{}").newToken,
+      );
+    }
     if (url.endsWith("/healthz")) return "";
     if (url.endsWith("/cacerts")) return this.servers[url.slice(0, -"/cacerts".length)] ?? REFUSED;
     if (url.endsWith("/db/info")) {

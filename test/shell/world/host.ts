@@ -29,8 +29,6 @@ export const FAULTS = {
 };
 
 const MOST_SLEEPS = 40;
-/** Without its guard, a script may go round for ever. */
-const MOST_CALLS = 150;
 
 export class Host {
   root = fs.mkdtempSync(path.join(FOLDER, "host-"));
@@ -38,6 +36,8 @@ export class Host {
   calls = [];
   /** The state of each unit that is not inactive. */
   units = {};
+  /** Without its guard, a script may go round for ever. */
+  mostCalls = 150;
   #programs = {};
   #faults = [];
 
@@ -147,8 +147,8 @@ export class Host {
     await once(server, "listening");
     let calls = 0;
     server.on("connection", () => {
-      if (++calls < MOST_CALLS) return;
-      errors.push(new Error(`The script has not ended after ${MOST_CALLS} calls.`));
+      if (++calls < this.mostCalls) return;
+      errors.push(new Error(`The script has not ended after ${this.mostCalls} calls.`));
       child.kill();
     });
     const child = spawn(program, args, {
