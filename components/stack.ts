@@ -1,7 +1,7 @@
 /** The program of the root Pulumi project: one cluster, from the stack's configuration. */
 import * as pulumi from "@pulumi/pulumi";
 import { Refusal } from "./pulumi/refusal";
-import { Cluster, type ClusterArgs, type ClusterNode, type SshAccess } from "./index";
+import { Cluster, type ClusterArgs } from "./index";
 import { ROOT_RESOURCE } from "./plan/nodes/pools";
 
 // Not `requireSecretObject`: the topology must be plain, and Cluster marks its secret fields itself.
@@ -13,14 +13,22 @@ if (!text?.trimStart().startsWith("{")) {
 }
 const cluster = new Cluster(ROOT_RESOURCE, JSON.parse(text) as ClusterArgs);
 
-export const kubeconfig: pulumi.Output<string> = cluster.kubeconfig;
-export const clusterIdentifier: string = cluster.clusterIdentifier;
-export const nodes: pulumi.Output<ClusterNode[]> = cluster.nodes;
-export const sshPrivateKey: SshAccess["privateKey"] = cluster.ssh.privateKey;
-export const sshKnownHosts: SshAccess["knownHosts"] = cluster.ssh.knownHosts;
-export const loadBalancers: Cluster["loadBalancers"] = cluster.loadBalancers;
-export const publicAddresses: Cluster["publicAddresses"] = cluster.publicAddresses;
-export const egressAddress: Cluster["egressAddress"] = cluster.egressAddress;
-export const peers: Cluster["peers"] | undefined = cluster.peerKubeconfig && cluster.peers;
-export const peerKubeconfig: Cluster["peerKubeconfig"] = cluster.peerKubeconfig;
-export const secret: pulumi.Output<string> = cluster.secret;
+const hasUsers = Object.keys(cluster.userKubeconfigs).length > 0;
+const outputs = {
+  kubeconfig: cluster.kubeconfig,
+  clusterIdentifier: cluster.clusterIdentifier,
+  nodes: cluster.nodes,
+  sshPrivateKey: cluster.ssh.privateKey,
+  sshKnownHosts: cluster.ssh.knownHosts,
+  loadBalancers: cluster.loadBalancers,
+  publicAddresses: cluster.publicAddresses,
+  egressAddress: cluster.egressAddress,
+  peers: cluster.peerKubeconfig && cluster.peers,
+  peerKubeconfig: cluster.peerKubeconfig,
+  userKubeconfigs: hasUsers ? cluster.userKubeconfigs : undefined,
+  oidcKubeconfig: cluster.oidcKubeconfig,
+  secret: cluster.secret,
+};
+
+// Pulumi warns of each one that is undefined.
+export = Object.fromEntries(Object.entries(outputs).filter(([, value]) => value !== undefined));

@@ -4,6 +4,7 @@ import * as cloud from "../components/cloud/steps";
 import * as foreign from "../components/foreign/steps";
 import * as gateway from "../components/gateway/steps";
 import { readCommand } from "../components/host/read-command";
+import { CLIENT_KEY } from "../components/host/steps";
 import * as k3s from "../components/k3s/steps";
 import * as link from "../components/link/steps";
 import * as mesh from "../components/mesh/steps";
@@ -11,7 +12,9 @@ import * as robot from "../components/robot/steps";
 
 export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDkw38e/11wWXBxovvVBEEjZuti5fYY2tx72judf4Q5c";
 
-export const STEPS = [autoscale, cloud, foreign, gateway, k3s, link, mesh, robot].flatMap(Object.values);
+export const STEPS = [autoscale, cloud, foreign, gateway, { CLIENT_KEY }, k3s, link, mesh, robot].flatMap(
+  Object.values,
+);
 
 /** The step that a Command runs, and what it is given. */
 export function callOf({ create, stdin }) {
@@ -46,6 +49,12 @@ const ANSWERS = new Map([
     () => ({
       authority: "Y2E=",
       user: { "client-certificate-data": CERTIFICATE, "client-key-data": "a2V5" },
+    }),
+  ],
+  [
+    k3s.USERS,
+    ({ settings }) => ({
+      tokens: Object.fromEntries(Object.keys(settings.users).map((name) => [name, `token.of.${name}`])),
     }),
   ],
   [k3s.ROLLING_UPDATE, () => ({ nonce })],

@@ -1,9 +1,10 @@
 /** Who gets a way into the cluster that they did not have: peers, and machines that are not Hetzner's. */
 import { z } from "zod";
 import { accessSettings } from "../access/steps";
+import { USERS } from "../k3s/steps";
 import { code, names } from "./markdown";
 import { type Change, textOf, Type } from "./preview";
-import type { Call, StepChange } from "./steps";
+import { type Call, runs, type StepChange } from "./steps";
 import { topologiesOf } from "./topology";
 
 const schema = z.object({ access: accessSettings.pick({ peers: true }) });
@@ -41,6 +42,28 @@ export function newPeers(steps: readonly StepChange[]): string[] {
       (name) => `the peer ${code(name)}, whose key the preview does not show, reaches SSH and the API`,
     ),
   ];
+}
+
+const grantsSchema = USERS.settings.pick({ grants: true });
+
+/** In Markdown: the users and groups that get a role where they did not have it. */
+export function newGrants(steps: readonly StepChange[]): string[] {
+  return steps
+    .filter((step) => runs(step, USERS))
+    .flatMap(({ before, after }) => {
+      const [olds = [], news = []] = [before, after].map(
+        (call) => grantsSchema.safeParse(call?.settings).data?.grants,
+      );
+      return news.flatMap(({ kind, subject, clusterRole, namespaces }) => {
+        const old = olds.find(
+          (one) => one.kind === kind && one.subject === subject && one.clusterRole === clusterRole,
+        );
+        const added = namespaces?.filter((name) => !old?.namespaces?.includes(name));
+        if ((old && !old.namespaces) || added?.length === 0) return [];
+        const who = `the ${kind === "Group" ? "group" : "user"} ${code(subject)}`;
+        return [`${who} gets the role ${code(clusterRole)} in ${added ? names(added) : "the whole cluster"}`];
+      });
+    });
 }
 
 /** In Markdown. */

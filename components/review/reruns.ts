@@ -1,7 +1,16 @@
 /** Why each changed step runs. Whatever differs is named, whether or not this release knows what it means. */
 import { ENABLE_LOOP, PUBLISH, UPDATE_GROUPS } from "../autoscale/steps";
-import { ADMIT, BOOTSTRAP, JOIN, KUBECONFIG, RESTORE_LOAD, RETIRE, ROLLING_UPDATE } from "../k3s/steps";
-import { ADMIT_PEERS, PRUNE_PEERS } from "../mesh/steps";
+import {
+  ADMIT,
+  BOOTSTRAP,
+  JOIN,
+  KUBECONFIG,
+  RESTORE_LOAD,
+  RETIRE,
+  ROLLING_UPDATE,
+  USERS,
+} from "../k3s/steps";
+import { ADMIT_PEERS, PRUNE_PEERS, ROTATE_KEYS } from "../mesh/steps";
 import { code, counted, groupBy, names } from "./markdown";
 import { changedKeys, differs } from "./preview";
 import { setsUpHost } from "./setup";
@@ -19,7 +28,9 @@ const COORDINATING = [
   RESTORE_LOAD,
   RETIRE,
   ROLLING_UPDATE,
+  ROTATE_KEYS,
   UPDATE_GROUPS,
+  USERS,
 ];
 
 /** What tells a step how to work, and leaves nothing on its host. */

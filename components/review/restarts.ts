@@ -14,6 +14,8 @@ export const restartSchema = JOIN.settings.pick({
   files: true,
   rebootGeneration: true,
   certificateGeneration: true,
+  tokenGeneration: true,
+  encryptionKeyGeneration: true,
   restore: true,
   fetched: true,
   scripts: true,
@@ -59,6 +61,9 @@ function reasonsBetween(olds: Settings, news: Settings): string[] {
     olds.version !== news.version && `k3s ${code(olds.version)} → ${code(news.version)}, after a drain`,
     news.rebootGeneration > olds.rebootGeneration && "a reboot, after a drain",
     news.certificateGeneration !== olds.certificateGeneration && "new certificates",
+    news.tokenGeneration !== olds.tokenGeneration && "a new server token",
+    (news.encryptionKeyGeneration ?? 0) > (olds.encryptionKeyGeneration ?? 0) &&
+      "a new key for Secrets, three times",
     news.restore !== undefined && news.restore.id !== olds.restore?.id && "the restore",
     olds.fetched !== news.fetched && "a setting that it fetches from the control planes",
     ...pairChanges("label", "node-label", olds, news),

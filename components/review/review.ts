@@ -2,7 +2,7 @@
 import { JOIN } from "../k3s/steps";
 import type { Purchase } from "../plan/live/cost";
 import { spreadGroupName } from "../plan/live/names";
-import { newPeers } from "./access";
+import { newGrants, newPeers } from "./access";
 import { type Danger, findDangers } from "./dangers";
 import { poolLines } from "./group-lines";
 import { autoscalingChanges, keysOfGroups } from "./groups";
@@ -88,7 +88,10 @@ export function review({ stack, changes: all }: Preview): Review {
     const told = node === undefined || (runs(step, JOIN) ? nodeNames : moving).has(node);
     return told ? [] : [{ node, reasons: effectOnHost(step) }];
   });
-  const dangers = findDangers(changes, nodes, setups, autoscaling, newPeers(allSteps));
+  const dangers = findDangers(changes, nodes, setups, autoscaling, [
+    ...newPeers(allSteps),
+    ...newGrants(steps),
+  ]);
   return {
     stack,
     dangers,
