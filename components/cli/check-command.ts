@@ -1,14 +1,10 @@
 import { type Result, runChecks } from "../checks/run";
 import { formatPath, formatProblem, type Problem } from "../plan/base/problems";
-import { sourcesFor } from "./check-sources";
+import { loginsOfFile, sourcesFor } from "./check-sources";
 import type { LocatedSpec } from "./located-spec";
-import { planFile } from "./plan-file";
+import { planFrom } from "./plan-source";
+import type { StackOptions } from "./stack/export";
 import { formatTable } from "./table";
-
-export interface CheckOptions {
-  json?: boolean;
-  name?: string;
-}
 
 const STATUS: Record<Result["status"], string> = {
   passed: "passed",
@@ -26,9 +22,12 @@ function withLine(spec: LocatedSpec, problem: Problem): string {
 }
 
 /** Exits with 1 if something would stop an update. */
-export async function checkCommand(file: string, options: CheckOptions): Promise<void> {
-  const { spec, plan } = await planFile(file, options.name);
-  const { results, newServers } = await runChecks(plan, await sourcesFor(file, plan));
+export async function checkCommand(file: string | undefined, options: StackOptions): Promise<void> {
+  const { spec, plan, program } = await planFrom(file, options);
+  const { results, newServers } = await runChecks(
+    plan,
+    sourcesFor(program ?? (await loginsOfFile(file ?? "")), plan),
+  );
   const ok = !results.some(({ status }) => status === "error");
   process.exitCode = ok ? 0 : 1;
 
@@ -44,5 +43,7 @@ export async function checkCommand(file: string, options: CheckOptions): Promise
     formatTable([["CHECK", "RESULT"], ...results.map(({ check, status }) => [check, STATUS[status]])]),
   );
   for (const found of results.flatMap(({ findings }) => findings))
-    console.log(`\n${found.severity === "error" ? "error" : "warning"}: ${withLine(spec, found)}`);
+    console.log(
+      `\n${found.severity === "error" ? "error" : "warning"}: ${program ? formatProblem(found) : withLine(spec, found)}`,
+    );
 }

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { TIMEOUT_SECONDS } from "../checks/request";
 import type { Sources } from "../checks/run";
 import { CloudApiError } from "../cloud/api";
+import type { HandedOver } from "../cluster/handed-over";
 import { CLUSTER_LABEL } from "../plan/base/labels";
 import { ENCRYPTED } from "../plan/base/values";
 import type { LiveServer } from "../plan/live/catalogue";
@@ -50,9 +51,15 @@ function secretsIn(config: Config): z.output<typeof secretsSchema> {
   return secretsSchema.safeParse(JSON.parse(spec?.value ?? "{}")).data ?? {};
 }
 
-export async function sourcesFor(file: string, { spec, cluster }: Plan): Promise<Sources> {
+type Logins = Pick<HandedOver, "secrets" | "cloud">;
+
+export async function loginsOfFile(file: string): Promise<Logins> {
   const config = await stackConfig(file);
-  const secrets = secretsIn(config);
+  const cloud = { token: config["hcloud:token"]?.value, endpoint: config["hcloud:endpoint"]?.value };
+  return { secrets: secretsIn(config), cloud };
+}
+
+export function sourcesFor({ secrets, cloud }: Logins, { spec, cluster }: Plan): Sources {
   /** `null` for what stays encrypted. The placeholder must never be sent: Robot would count it as a failed login. */
   const plain = (given: unknown, decrypted: string | undefined): string | null | undefined =>
     given === ENCRYPTED ? (decrypted ?? null) : (given as string | undefined);
@@ -66,8 +73,8 @@ export async function sourcesFor(file: string, { spec, cluster }: Plan): Promise
     stage: "alone",
     readOnly: HETZNER_K3S_READ_ONLY === "true",
     cloud: {
-      token: plain(spec.hcloudToken, secrets.hcloudToken) ?? config["hcloud:token"]?.value ?? HCLOUD_TOKEN,
-      endpoint: config["hcloud:endpoint"]?.value ?? (HCLOUD_ENDPOINT || undefined),
+      token: plain(spec.hcloudToken, secrets.hcloudToken) ?? cloud.token ?? HCLOUD_TOKEN,
+      endpoint: cloud.endpoint ?? (HCLOUD_ENDPOINT || undefined),
     },
     bucketKeys: accessKey && secretKey ? { accessKey, secretKey } : undefined,
     async servers(api): Promise<LiveServer[] | undefined> {

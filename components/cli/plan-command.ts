@@ -1,14 +1,14 @@
-import { type Cost, NOT_INCLUDED, purchasesOf } from "../plan/live/cost";
+import { NOT_INCLUDED, purchasesOf } from "../plan/live/cost";
 import { type AutoscaledPoolReport, type PlanReport, reportPlan } from "../plan/report/report";
 import { reading } from "./input-error";
 import { lookUpCost } from "./prices";
-import { planFile } from "./plan-file";
+import { formatCost } from "./cost-line";
+import { planFrom } from "./plan-source";
+import type { StackOptions } from "./stack/export";
 import { formatTable } from "./table";
 
-export interface PlanOptions {
-  json?: boolean;
+export interface PlanOptions extends StackOptions {
   diagram?: boolean;
-  name?: string;
 }
 
 function formatAutoscaled(pools: readonly AutoscaledPoolReport[]): string {
@@ -47,14 +47,8 @@ export function formatReport({ nodes, autoscaledPools = [], gateway, peers, mtu 
   ].join("\n\n");
 }
 
-function formatCost({ monthly, monthlyMax, currency, unpriced }: Cost): string {
-  const missing = unpriced.length > 0 ? ` Hetzner lists no price for ${unpriced.join(", ")}.` : "";
-  const upTo = monthlyMax === undefined ? "" : ` to ${monthlyMax.toFixed(2)}`;
-  return `Monthly cost: ${monthly.toFixed(2)}${upTo} ${currency}, without VAT.${missing} ${NOT_INCLUDED}.`;
-}
-
-async function printPlan(file: string, options: PlanOptions): Promise<void> {
-  const { plan } = await planFile(file, options.name);
+async function printPlan(file: string | undefined, options: PlanOptions): Promise<void> {
+  const { plan } = await planFrom(file, options);
   const report = reportPlan(plan);
   const priced = options.diagram ? "" : await lookUpCost(purchasesOf(plan));
   const cost = typeof priced === "string" ? undefined : priced;
@@ -63,11 +57,11 @@ async function printPlan(file: string, options: PlanOptions): Promise<void> {
     return;
   }
   console.log(options.diagram ? report.diagram : formatReport(report));
-  if (cost) console.log(formatCost(cost));
+  if (cost) console.log(`Monthly cost: ${formatCost(cost)}`);
   for (const warning of report.warnings) console.error(`warning: ${warning}`);
 }
 
-/** Prints the plan of a spec file, or throws an InputError with every problem and its line. */
-export function planCommand(file: string, options: PlanOptions): Promise<void> {
-  return reading(`${file}: the spec`, () => printPlan(file, options));
+/** Prints the plan of a spec, or throws an InputError with every problem and its line. */
+export function planCommand(file: string | undefined, options: PlanOptions): Promise<void> {
+  return reading(`${file ?? "The stack"}: the spec`, () => printPlan(file, options));
 }

@@ -50,7 +50,10 @@ function findSpec(file: string, yaml: YamlFile): [key: string, value: unknown] {
   if (only && !other) return only;
   const [cause, remedy] = only
     ? [`${maps.map(([key]) => quote(key)).join(" and ")} both hold a spec`, "Keep one"]
-    : ["the stack has no spec", "Write one as a map under config, <project>:cluster"];
+    : [
+        "the stack has no spec",
+        "Write one as a map under config, <project>:cluster; or if it is in a program, give --stack instead of the file",
+      ];
   throw new InputError(`${file}:${yaml.lineOf(["config", other?.[0] ?? ""])}: ${cause}. ${remedy}.`);
 }
 

@@ -18,8 +18,11 @@ import { type ClusterPeer, describePeers, knownHosts } from "./access";
 import { createAddOns } from "./add-ons";
 import { autoscalingOf } from "./autoscaling";
 import { checkBeforeBuying } from "./checks";
+import { revokeEarlierKeys } from "./client-key";
 import { nodeFiles } from "./files";
+import { handOver, holdingBack } from "./hand-over";
 import { checkUnchanged, createSecret } from "./identity";
+import { forCommandLine } from "./inventory";
 import { createControlPlane, k3sNodes } from "./k3s";
 import { createMarking } from "./leftovers";
 import { createApiLoadBalancer } from "./load-balancers";
@@ -28,6 +31,7 @@ import { createMachines } from "./machines";
 import type { Fabric } from "./network";
 import { checkRobotAllowed } from "./robot";
 import type { Context, NodeServer } from "./servers";
+import { createUsers } from "./users";
 
 export interface ClusterNode {
   name: string;
@@ -78,16 +82,22 @@ export class Cluster extends pulumi.ComponentResource {
   readonly peers: Record<string, ClusterPeer>;
   /** Secret. With peers: a kubeconfig that works through their tunnel. Once `access.api` is closed, `kubeconfig` is the same. */
   readonly peerKubeconfig?: pulumi.Output<string>;
+  /** Secret. By their names in `access.users`. */
+  readonly userKubeconfigs: Record<string, pulumi.Output<string>>;
+  /** With `api.oidc`: a kubeconfig for kubelogin. It holds no secret. */
+  readonly oidcKubeconfig?: pulumi.Output<string>;
   readonly ssh: SshAccess;
   /** Secret. The tokens and SSH keys are derived from it. */
   readonly secret: pulumi.Output<string>;
 
   constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
-    const plan = refusing(() => planCluster(args, defaultClusterName(name, pulumi.getStack())));
+    const defaultName = defaultClusterName(name, pulumi.getStack());
+    const plan = refusing(() => planCluster(args, defaultName));
     refuseInputs(checkRobotAllowed(plan));
     // For its refusal, which must come before any resource.
     hasReadOnlyToken();
-    super("hetzner-k3s:index:Cluster", name, {}, opts);
+    super("hetzner-k3s:index:Cluster", name, {}, holdingBack(opts));
+    handOver(this, args, defaultName);
     warn(plan.warnings, this);
     const context = createContext(name, plan, args, this);
 
@@ -123,9 +133,13 @@ export class Cluster extends pulumi.ComponentResource {
       parent: this,
     });
     fabric.finishAfter?.(retirement);
+    revokeEarlierKeys(context, machines, retirement);
     createMarking(context, kubeconfig, servers, retirement);
 
+    const people = createUsers(context, controlPlane, kubeconfig);
     this.kubeconfig = kubeconfig;
+    this.userKubeconfigs = people.userKubeconfigs;
+    this.oidcKubeconfig = people.oidcKubeconfig;
     this.clusterIdentifier = clusterIdentifier;
     this.nodes = after(
       nodeNames.apply(() => describeNodes(plan, servers, fabric)),
@@ -139,7 +153,7 @@ export class Cluster extends pulumi.ComponentResource {
     this.peerKubeconfig = plan.peers.length > 0 ? internalKubeconfig : undefined;
     this.ssh = { user: "root", privateKey: context.clientKey.privateKey, knownHosts: knownHosts(machines) };
     this.secret = context.secret;
-    this.registerOutputs({ clusterIdentifier });
+    this.registerOutputs({ clusterIdentifier, ...forCommandLine(context) });
   }
 
   /** For resources in the cluster. It talks to the coordinator, and a new API address replaces none of them. */
@@ -156,7 +170,7 @@ export class Cluster extends pulumi.ComponentResource {
 function createContext(name: string, plan: Plan, args: ClusterArgs, parent: Cluster): Context {
   const secret = createSecret(name, args.secret, { parent, ...protectIf(plan.spec.protectControlPlanes) });
   const provider = cloudProvider(name, args.hcloudToken, parent);
-  const clientKey = secret.apply(deriveClientKey);
+  const clientKey = secret.apply((known) => deriveClientKey(known, plan.spec.maintenance.sshKeyGeneration));
   const unchanged = checkUnchanged(name, plan, secret, parent);
   const reported = checkBeforeBuying({ parent, plan, clientKey, provider }, unchanged);
   const checked = passed(pulumi.all([unchanged, reported]));

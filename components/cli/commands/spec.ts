@@ -1,17 +1,24 @@
 /** The commands that read a spec or a preview. */
 import { type Command, Option } from "commander";
-import type { CheckOptions } from "../check-command";
 import type { PlanOptions } from "../plan-command";
 import type { ReviewOptions } from "../review-command";
+import type { StackOptions } from "../stack/export";
 import { afterHelp } from "./help";
 
 function specCommand(program: Command, name: string): Command {
   return program
     .command(name)
-    .argument("<file>", "the spec as YAML or JSON, or a Pulumi.<stack>.yaml")
+    .argument(
+      "[file]",
+      "the spec as YAML or JSON, or a Pulumi.<stack>.yaml (default: what the stack's program has)",
+    )
+    .option(
+      "--stack <name>",
+      "without a file: the stack of the project in this folder, if not the selected one",
+    )
     .option(
       "--name <name>",
-      'the cluster\'s name if the spec has none (default: k3s-<stack> for a stack, or "cluster")',
+      "the cluster's name if the spec has none (default: k3s-<stack> for a stack, or \"cluster\"), or which of a program's",
     );
 }
 
@@ -26,9 +33,10 @@ export function addSpecCommands(program: Command): void {
         "With HCLOUD_TOKEN, it also asks Hetzner for the monthly cost. It exits with 2 for an invalid spec.",
         "plan Pulumi.prod.yaml",
         "plan cluster.yaml --json",
+        "plan --stack prod --diagram",
       ),
     )
-    .action(async (file: string, options: PlanOptions) =>
+    .action(async (file: string | undefined, options: PlanOptions) =>
       (await import("../plan-command.js")).planCommand(file, options),
     );
 
@@ -41,9 +49,10 @@ export function addSpecCommands(program: Command): void {
         "Credentials come from the spec, or else HCLOUD_TOKEN, ROBOT_USER and ROBOT_PASSWORD. Pulumi decrypts a stack's.\n" +
           "It exits with 0 if nothing that it found would stop `pulumi up`, 1 if something would, and 2 for an invalid spec.",
         "check Pulumi.prod.yaml",
+        "check --stack prod",
       ),
     )
-    .action(async (file: string, options: CheckOptions) =>
+    .action(async (file: string | undefined, options: StackOptions) =>
       (await import("../check-command.js")).checkCommand(file, options),
     );
 
