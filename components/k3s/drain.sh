@@ -26,6 +26,14 @@ uncordon_wanted() {
   [[ -z $names ]] || await_nodes
 }
 
+# The same for the one node of drain-node.sh.
+uncordon_target() {
+  local ours
+  await_nodes
+  ours=$(query target::is_cordoned_by_us)
+  [[ $ours == false ]] || set_cordon "${SETTING[node]}" false
+}
+
 # Sets DRAINED. It is false at the deadline, and what is left has been printed.
 drain() {
   local down left limit=${SETTING[drainSeconds]}

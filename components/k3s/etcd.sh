@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # etcd, as the k3s on a control plane shows it.
 
+# list_members [SECONDS]
 # Prints a line for each voting member: its node's name, and where its k3s answers.
 list_members() {
-  curl --silent --show-error --fail --insecure --noproxy '*' --max-time 10 https://127.0.0.1:6443/db/info >"$SCRATCH/db-info"
+  curl --silent --show-error --fail --insecure --noproxy '*' --max-time "${1:-10}" https://127.0.0.1:6443/db/info >"$SCRATCH/db-info"
   ask etcd::voters <"$SCRATCH/db-info"
 }
 
@@ -49,4 +50,11 @@ take_snapshot() {
   else
     fail "the snapshot $SNAPSHOT did not reach S3, so $2. Check the endpoint, the bucket and the keys in backups."
   fi
+}
+
+# Sets SNAPSHOT_FOLDER, and leaves its files for snapshots.jq.
+list_snapshots() {
+  SNAPSHOT_FOLDER=$(ask snapshots::folder <"$K3S_CONFIG/config.yaml")
+  : >"$SCRATCH/snapshots"
+  [[ ! -d $ROOT$SNAPSHOT_FOLDER ]] || find "$ROOT$SNAPSHOT_FOLDER/" -maxdepth 1 -type f -printf '%T@ %s %f\0' >"$SCRATCH/snapshots"
 }
