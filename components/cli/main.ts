@@ -1,9 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
-import { addClusterCommands } from "./commands/cluster";
-import { addSpecCommands } from "./commands/spec";
-import { addStackCommands } from "./commands/stack";
-import { addStartCommands } from "./commands/start";
+import { addCommands } from "./commands/all";
 import { InputError } from "./input-error";
 
 const BAD_INPUT = 2;
@@ -13,8 +10,7 @@ const program = new Command("pulumi-hetzner-k3s")
   .exitOverride()
   .showHelpAfterError();
 
-// Each command loads its code only when it runs, which keeps the others and --help quick.
-for (const add of [addStartCommands, addSpecCommands, addStackCommands, addClusterCommands]) add(program);
+addCommands(program);
 
 // A reader such as `head` may leave before a long plan ends.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -1,20 +1,9 @@
-import { chmodSync, readFileSync } from "node:fs";
-import path from "node:path";
 import { stringify } from "yaml";
 import { newWorld, onLoopback, s3Error, TOKEN } from "../checks/world";
 import { POOL, ROBOT, spec } from "../plan/specs";
-import { cli, scratchFolder } from "./run";
+import { cli, pulumiThatPrints, scratchFolder } from "./run";
 
 const write = scratchFolder();
-
-/** A PATH whose only program is a `pulumi` that prints this, and records its arguments. */
-function pulumiThatPrints(value) {
-  const script = `#!/bin/sh\necho "$@" >"$0.arguments"\nIFS= read -r line <"$0.json"; printf %s "$line"\n`;
-  const file = write("pulumi", script);
-  write("pulumi.json", JSON.stringify(value));
-  chmodSync(file, 0o755);
-  return { PATH: path.dirname(file), arguments: () => readFileSync(`${file}.arguments`, "utf8").trim() };
-}
 
 function check(world, name, content, { flags = [], env = {} } = {}) {
   return onLoopback(world, (url) =>
@@ -81,7 +70,9 @@ describe("check", () => {
 
     test("says what is wrong with one", async () => {
       const decrypted = { backups: { accessKey: "access", secretKey: "secret" } };
-      const { PATH } = pulumiThatPrints({ "hetzner-k3s:cluster": { value: JSON.stringify(decrypted) } });
+      const { PATH } = pulumiThatPrints(write, {
+        "hetzner-k3s:cluster": { value: JSON.stringify(decrypted) },
+      });
       const intercept = ({ pathname }) =>
         pathname === "/etcd" ? s3Error(403, "SignatureDoesNotMatch") : undefined;
       const { stdout } = await check(newWorld({ intercept }), "Pulumi.prod.yaml", stack, { env: { PATH } });
@@ -96,7 +87,7 @@ describe("check", () => {
         robot: { password: "plain" },
         backups: { accessKey: "access", secretKey: "secret" },
       };
-      const { PATH, ...pulumi } = pulumiThatPrints({
+      const { PATH, ...pulumi } = pulumiThatPrints(write, {
         "hcloud:token": { value: TOKEN },
         "hetzner-k3s:cluster": { value: JSON.stringify(decrypted) },
       });
@@ -115,25 +106,5 @@ describe("check", () => {
       expect(sent).toContainEqual(expect.stringMatching(/^\/etcd AWS4-HMAC-SHA256 Credential=access\//));
       expect(status).toBe(exit);
     });
-  });
-});
-
-describe("kubeconfig", () => {
-  const provider = (name, parent = "hetzner-k3s:index:Cluster$") => ({
-    urn: `urn:pulumi:prod::project::${parent}pulumi:providers:kubernetes::${name}-kubernetes`,
-    inputs: {
-      clusterIdentifier: `hetzner-k3s/${name}`,
-      kubeconfig: { plaintext: JSON.stringify(`of ${name}\n`) },
-    },
-  });
-
-  test.each([
-    [[provider("a"), provider("own", "")], [], 0, "of a\n"],
-    [[provider("a"), provider("b")], ["--name", "b"], 0, "of b\n"],
-    [[provider("a"), provider("b")], [], 2, 'The stack has "a", "b". Choose one with --name.\n'],
-    [[], [], 2, "The stack has no cluster whose first control plane has started. Run `pulumi up`.\n"],
-  ])("case %#", async (resources, flags, status, output) => {
-    const { PATH } = pulumiThatPrints({ version: 3, deployment: { resources } });
-    expect(await cli(["kubeconfig", ...flags], { env: { PATH } })).toMatchObject({ status, output });
   });
 });

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { attempt } from "../lab/run";
@@ -16,4 +16,13 @@ export function scratchFolder() {
 /** With none of this machine's credentials. */
 export function cli(args, { env = {}, input } = {}) {
   return attempt([process.execPath, "--import", "tsx", "components/cli/main.ts", ...args], { env, input });
+}
+
+/** A PATH whose only program is a `pulumi` that prints this, and records its arguments. */
+export function pulumiThatPrints(write, value) {
+  const script = `#!/bin/sh\necho "$@" >"$0.arguments"\nIFS= read -r line <"$0.json"; printf %s "$line"\n`;
+  const file = write("pulumi", script);
+  write("pulumi.json", JSON.stringify(value));
+  chmodSync(file, 0o755);
+  return { PATH: path.dirname(file), arguments: () => readFileSync(`${file}.arguments`, "utf8").trim() };
 }
