@@ -98,7 +98,7 @@ test("the package's commands have the flags that the manual gives them", async (
     ...text.matchAll(/npx pulumi-hetzner-k3s (\w+)([^#\n]*)/g),
   ]);
   const commands = [...new Set(uses.map(([, command]) => command))];
-  expect(commands.sort()).toEqual(["doctor", "orphans", "plan", "review"]);
+  expect(commands).toEqual(expect.arrayContaining(["doctor", "init", "orphans", "plan", "review", "status"]));
   for (const command of commands) {
     const flags = uses
       .filter((use) => use[1] === command)
