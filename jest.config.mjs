@@ -25,6 +25,7 @@ export default {
     { ...inLab, displayName: "recovery", testMatch: ["<rootDir>/test/e2e/recovery/*.test.ts"] },
     { ...inLab, displayName: "autoscale", testMatch: ["<rootDir>/test/e2e/autoscale/*.test.ts"] },
     { ...inLab, displayName: "access", testMatch: ["<rootDir>/test/e2e/access/*.test.ts"] },
+    { ...inLab, displayName: "rotation", testMatch: ["<rootDir>/test/e2e/rotation/*.test.ts"] },
     { ...inLab, displayName: "faults", testMatch: ["<rootDir>/test/e2e/faults/*.test.ts"] },
     {
       ...common,

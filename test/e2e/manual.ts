@@ -1,0 +1,51 @@
+/** Runs the commands that pages of the manual print, as they stand there. */
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import MarkdownIt from "markdown-it";
+
+const START = "npx pulumi-hetzner-k3s ";
+
+export function manual(context, ...pages) {
+  const printed = pages
+    .flatMap((page) => new MarkdownIt().parse(readFileSync(`docs/${page}.md`, "utf8"), {}))
+    .filter(({ type, info }) => type === "fence" && info === "sh")
+    .flatMap(({ content }) => content.trim().split("\n"));
+  const left = new Set(printed);
+
+  function shell(stack, line, options = {}) {
+    const npx = path.join(context.lab.folder, "bin/npx");
+    writeFileSync(
+      npx,
+      `#!/bin/sh\nshift\nexec node ${path.join(__dirname, "../../dist/cli/main.js")} "$@"\n`,
+    );
+    chmodSync(npx, 0o755);
+    // `script` gives it a terminal, on which `typed` is entered.
+    const command =
+      options.typed === undefined
+        ? ["sh", "-c", line]
+        : ["script", "--quiet", "--return", "--command", `stty rows 50 cols 200; ${line}`, "/dev/null"];
+    const env = {
+      PULUMI_NODEJS_TRANSPILE_ONLY: "true",
+      PULUMI_SKIP_CONFIRMATIONS: "true",
+      TERM: "xterm",
+      ...options.env,
+    };
+    return context.lab.attempt("deployer", command, {
+      cwd: stack.folder,
+      input: options.typed,
+      ...options,
+      env,
+    });
+  }
+
+  return {
+    shell,
+    /** `words` must be a whole command of those pages. */
+    run(stack, words, options) {
+      expect(printed).toContain(START + words);
+      left.delete(START + words);
+      return shell(stack, START + words, options);
+    },
+    notRun: () => [...left],
+  };
+}
