@@ -13,7 +13,7 @@ export function missingKubeconfig(flag: string | undefined): CannotLook | undefi
   if (files.some(existsSync)) return undefined;
   const source = flag ? "--kubeconfig" : variable && "KUBECONFIG";
   const remedy =
-    'Give the path of one with --kubeconfig. For a stack, "pulumi stack output kubeconfig --show-secrets" prints it';
+    'Give the path of one with --kubeconfig. For a stack, "pulumi-hetzner-k3s kubeconfig" prints it';
   // It may be the file's content, keys included.
   if (given.length > LONGEST_PATH || /[\n{]|: /.test(given))
     return new CannotLook(`There is no kubeconfig: ${source} holds something other than a path`, remedy);
