@@ -9,6 +9,7 @@ begin_step "$@"
 find_keys
 held=$(recall "$KEYS_FILE")
 keys=$(jq -Rrs --slurpfile input "$INPUT" -f "$HERE/host/client-key.jq" <<<"$held")
-[[ $keys == *"ssh-"* ]] || fail "no key would be left in authorized_keys, so it is as it was. Run the step again."
+accepted=$(jq -er .accepted "$INPUT")
+[[ $keys == *"$accepted"* ]] || fail "no key would be left in authorized_keys, so it is as it was. Run the step again."
 [[ $keys == "$held" ]] || write_keys "$keys"
 echo '{}'

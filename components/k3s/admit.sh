@@ -75,10 +75,9 @@ check_shared_settings() {
 }
 
 check_token() {
-  local running new
-  running=$(recall "$K3S_STATE/revisions/${STORED[active]}/token-generation" 0)
+  local new
   new=$(query admit::newcomers)
-  [[ $running == "${SETTING[tokenGeneration]:-0}" || -z $new ]] ||
+  [[ $token_generation == "${SETTING[tokenGeneration]:-0}" || -z $new ]] ||
     fail "$new would join while the control planes have yet to change their token. Finish the rotation in one update," \
       "and add or replace control planes in the next. One that is lost can be taken out meanwhile."
 }
@@ -105,6 +104,10 @@ begin_step "$@"
 open_k3s
 check_version "${SETTING[version]}"
 state=$(unit_state k3s)
+token_generation=$(recall "$K3S_STATE/revisions/${STORED[active]}/token-generation" 0)
+# It would start on the old token before the rotation, and count as done.
+[[ -z ${STORED[ran-version]} || $state == active || -n $PENDING_RESTORE || $token_generation == "${SETTING[tokenGeneration]:-0}" ]] ||
+  fail "k3s is down here, so the server token is not rotated. Start it, or set maintenance.tokenGeneration to $token_generation until it runs."
 # A control plane whose k3s is down leaves the checks to the others, and may be about to be repaired. Workers have only this one.
 # A cluster that is about to be restored may have no working API.
 if [[ (${SETTING[role]} == agent || (-n ${STORED[ran-version]} && $state == active)) && -z $PENDING_RESTORE ]]; then

@@ -26,11 +26,12 @@ fi
 
 # Around a rotation, only k3s can tell which token etcd's data needs. It exits over a wrong one, so each start tries the next.
 choice=$config/config.yaml.d/15-token.yaml
-if [[ -e $state/token-unsettled || -e $choice ]]; then
-  tokens=$(jq -s 'map({token}) | .[:1] + (unique - .[:1])' "$config/config.yaml" "$state"/revisions/*/config.yaml)
+rm -f "$choice"
+if [[ -e $state/token-unsettled ]]; then
+  tokens=$(jq -s 'map({token}) | .[:1] + (unique - .[:1])' "$config/config.yaml" "$state/token-unsettled")
   restarts=$(systemctl show k3s --property NRestarts --value)
   # k3s writes its token into this file, and exits if that is then newer than etcd's copy. It restores one that is missing.
-  rm -f "$choice" "$etcd/../../cred/passwd"
+  rm -f "$etcd/../../cred/passwd"
   other=$(jq --argjson restarts "$restarts" '.[$restarts % length | select(. > 0)]' <<<"$tokens")
   [[ -z $other ]] || install -m 600 /dev/stdin "$choice" <<<"$other"
 fi

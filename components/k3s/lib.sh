@@ -9,7 +9,7 @@ DATASTORE=$K3S_DATA/server/db
 BOOTSTRAPPED=$K3S_STATE/founded
 # While it exists, k3s does not start: part of the cluster may still run on other data.
 RESTORING=$K3S_STATE/restoring
-# While it exists, etcd's data may need another token than config.yaml has. before-start.sh then puts that into the drop-in.
+# While it exists, it lists the tokens of which etcd's data needs one. before-start.sh tries those that config.yaml lacks in the drop-in.
 TOKEN_UNSETTLED=$K3S_STATE/token-unsettled
 TOKEN_DROP_IN=$K3S_CONFIG/config.yaml.d/15-token.yaml
 

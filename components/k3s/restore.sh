@@ -18,8 +18,6 @@ source "$HERE/k3s/token.sh"
 source "$HERE/autoscale/shared.sh"
 
 PARTS=("$DATASTORE/etcd" "$K3S_DATA/server/tls" "$K3S_DATA/server/cred")
-# A token from before a rotation. As a revision's, it is among those that before-start.sh tries.
-SNAPSHOT_TOKEN=$K3S_STATE/revisions/snapshot/config.yaml
 
 # Stops k3s, and keeps a copy of what it held. The copy of an earlier attempt is the one to keep.
 stop_and_keep() {
@@ -43,17 +41,17 @@ put_back() {
     rm -rf "$part"
     [[ ! -e $KEPT/${part##*/} ]] || cp -a "$KEPT/${part##*/}" "$part"
   done
-  rm -rf "$DATASTORE/reset-flag" "$KEPT" "$RESTORING" "${SNAPSHOT_TOKEN%/*}"
+  rm -rf "$DATASTORE/reset-flag" "$KEPT" "$RESTORING"
   [[ -z ${STORED[proven]} ]] || activate "${STORED[proven]}"
 }
 
 use_snapshot_token() {
-  local token
+  local token config
   token=$(jq -c '{token: (.snapshotToken // empty)}' "$INPUT")
-  rm -rf "${SNAPSHOT_TOKEN%/*}" "$TOKEN_DROP_IN"
+  rm -f "$TOKEN_DROP_IN"
   [[ -n $token ]] || return 0
-  write_file 644 "$TOKEN_UNSETTLED" </dev/null
-  write_file 600 "$SNAPSHOT_TOKEN" <<<"$token"
+  config=$(<"$K3S_CONFIG/config.yaml")
+  add_tokens "$config $token"
   write_file 600 "$TOKEN_DROP_IN" <<<"$token"
 }
 
@@ -120,13 +118,13 @@ revive() {
     wait_for "$TIMEOUT" "the Node of the earlier $name is deleted" k3s drop_node "$name"
     delete_node "$name"
   done
-  if [[ -e $SNAPSHOT_TOKEN ]]; then
+  if [[ -e $TOKEN_UNSETTLED ]]; then
     await_accepted
     send_token "$REVISION"
   fi
   activate "$REVISION"
   await_node
-  rm -f "$TOKEN_UNSETTLED"
+  [[ -e $TOKEN_DROP_IN ]] || rm -f "$TOKEN_UNSETTLED"
   record_restore
 }
 

@@ -40,7 +40,7 @@ rotate_token() {
     echo "took the snapshot $SNAPSHOT" >&2
   fi
   send_token "${STORED[staged]}"
-  [[ $wanted != "$running" ]] || rm "$TOKEN_UNSETTLED"
+  [[ $wanted != "$running" || -e $TOKEN_DROP_IN ]] || rm "$TOKEN_UNSETTLED"
 }
 
 # Each takes the keys from etcd when it starts.

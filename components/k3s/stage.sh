@@ -107,12 +107,21 @@ read_revision() {
   REVISION=${sum:0:16}
 }
 
+# add_tokens JSON
+# They outlast their revisions: a spec that is put back halfway has yet to get its token into etcd again.
+add_tokens() {
+  local held tokens
+  held=$(recall "$TOKEN_UNSETTLED")
+  tokens=$(jq -cs 'map({token} | select(.token)) | unique | select(length > 1)[]' <<<"$held $1")
+  [[ -z $tokens ]] || write_file 600 "$TOKEN_UNSETTLED" <<<"$tokens"
+}
+
 stage_rotations() {
-  local tokens
+  local configs
   write_file 644 "$K3S_STATE/revisions/$REVISION/token-generation" <<<"${SETTING[tokenGeneration]:-0}"
   store encryption-wanted "${SETTING[encryptionKeyGeneration]:-0}"
-  tokens=$(jq -s 'map(.token) | unique | length' "$K3S_STATE"/revisions/*/config.yaml)
-  [[ $tokens == 1 ]] || write_file 644 "$TOKEN_UNSETTLED" </dev/null
+  configs=$(cat "$K3S_STATE"/revisions/*/config.yaml)
+  add_tokens "$configs"
 }
 
 stage() {

@@ -22,7 +22,7 @@ call_k3s() {
 # Leaves in a file the token that k3s here has started with.
 find_accepted() {
   local tokens token status
-  tokens=$(about_token '.token | password' -r "$K3S_STATE"/revisions/*/config.yaml)
+  tokens=$(about_token '.token | password' -r "$TOKEN_UNSETTLED")
   token=$(held_token)
   while IFS= read -r token; do
     status=$(call_k3s readyz <<<"$token")

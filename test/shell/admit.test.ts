@@ -281,3 +281,10 @@ test("no control plane joins in the update that rotates the token", async () => 
   remember(later.host, { active: "now", "revisions/now/token-generation": 1 });
   await passes(later.run());
 });
+
+test("the token is not rotated while k3s is down on a control plane, which is otherwise left to be repaired", async () => {
+  const [rotating, plain] = [admitting(["a"], ["a"], { tokenGeneration: 1 }), admitting(["a"], ["a"])];
+  for (const { host } of [rotating, plain]) host.units = {};
+  await refusesUntouched(rotating, "k3s is down here, so the server token is not rotated");
+  await passes(plain.run());
+});

@@ -60,14 +60,11 @@ test.each(Object.keys(FAULTS))("k3s does not start if ip %s", (fault) =>
 test("around a rotation, each start tries the next token; and otherwise k3s's files are left alone", async () => {
   const [dropIn, passwords] = ["/etc/rancher/k3s/config.yaml.d/15-token.yaml", `${DATA}/server/cred/passwd`];
   const config = (token) => JSON.stringify({ token });
-  const host = remember(first(), {
-    "revisions/1/config.yaml": config("old"),
-    "revisions/2/config.yaml": config("new"),
-  });
+  const host = first();
   host.write("/etc/rancher/k3s/config.yaml", config("old")).write(passwords).restarts = 1;
   await passes(start(host));
   expect([host.has(dropIn), host.has(passwords)]).toEqual([false, true]);
-  host.write(`${STATE}/k3s/token-unsettled`);
+  host.write(`${STATE}/k3s/token-unsettled`, config("new") + config("old"));
   const tried = [];
   for (host.restarts of [0, 1, 2]) {
     await passes(start(host));

@@ -298,3 +298,12 @@ test("when hardening goes, its manifest keeps the ServiceAccounts that it change
     accounts.map(({ apiVersion, kind, metadata }) => ({ apiVersion, kind, metadata })),
   );
 });
+
+test("a token that was staged is remembered after the spec is put back, since etcd's data may need it by then", async () => {
+  const { host } = await joined("a");
+  const file = `${STATE}/k3s/token-unsettled`;
+  expect(host.has(file)).toBe(false);
+  await passes(join(host, {}, { input: { files: {}, config: { token: "next" } } }));
+  for (let run = 0; run < 2; run++) await passes(join(host));
+  expect(host.read(file)).toBe('{"token":"hush"}\n{"token":"next"}');
+});

@@ -191,5 +191,5 @@ test("a snapshot from before a rotation is loaded with its own token, and then g
       input: { ...INPUT, nodes },
     }),
   );
-  expect([used, sent, host.has(`${STATE}/k3s/revisions/snapshot`)]).toEqual([["earlier"], ["hush"], false]);
+  expect([used, sent, host.has(`${STATE}/k3s/token-unsettled`)]).toEqual([["earlier"], ["hush"], false]);
 });

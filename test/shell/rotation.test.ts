@@ -18,7 +18,7 @@ describe("the server token", () => {
       "revisions/active/config.yaml": config("old"),
     });
     host
-      .write(UNSETTLED)
+      .write(UNSETTLED, config("old") + config("new"))
       .write(CONFIG, config("old"))
       .write(`${DATA}/server/token`, `K10abc::server:${held}\n`);
     const sent = [];

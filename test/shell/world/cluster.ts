@@ -75,6 +75,7 @@ export class Cluster {
   persistentvolumes = [];
   poddisruptionbudgets = [];
   pods = [];
+  etcdsnapshotfiles = [];
   /** Secrets, Leases, Jobs, Events, and the ConfigMaps that are asked for as a list. */
   objects = [];
   validatingadmissionpolicies = [];

@@ -55,6 +55,7 @@ export function hub(members, theirs) {
   host.write("/etc/wireguard/wg0.key", "private\n").mkdir("/sys/class/net/wg0");
   return host.fake({
     curl(args) {
+      if (theirs === undefined) return "304";
       const after = (flag) => args[args.indexOf(flag) + 1];
       host.write(after("--output"), theirs).write(after("--etag-save"), "tag");
       return "200";
