@@ -18,7 +18,7 @@ function helpOf(command) {
 test.each(below(program()).map((command) => [command.name(), command]))(
   "the help of %s has examples, which it accepts",
   async (_, command) => {
-    const examples = helpOf(command).match(/(?<=\$ pulumi-hetzner-k3s )[^>|\n]*/g);
+    const examples = helpOf(command).match(/(?<=\$ pulumi-hetzner-k3s )[^>\n]*/g);
     expect(examples).not.toBeNull();
     for (const example of examples) {
       const [root, ran] = [program(), []];

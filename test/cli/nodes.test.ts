@@ -186,6 +186,14 @@ describe("reboot", () => {
     expect(done).toEqual(expected);
   });
 
+  test("the only control plane, which does not answer, is reset only by force", async () => {
+    const { done } = stack({}, { silent: [FIRST], servers: [running(FIRST)] });
+    await expect(rebootCommand(FIRST, yes)).rejects.toThrow("No control plane runs");
+    runStep.mockResolvedValue({});
+    await rebootCommand(FIRST, { ...yes, force: true });
+    expect(done).toEqual(["POST /servers/7/actions/reset"]);
+  });
+
   test("a control plane that is off is powered on, which takes no API", async () => {
     const silent = [FIRST];
     const { done } = stack({}, { silent, servers: [running(FIRST, { status: "off" })] });
@@ -241,13 +249,14 @@ describe("the guide to a restore", () => {
   const files = { [FIRST]: [file("new", 2, 1)], [SECOND]: [file("old", 1, 0)] };
   async function guide(changes, world, name, options) {
     const { done, printed } = stack(changes, { files, ...world });
+    jest.spyOn(Date, "now").mockReturnValue(1_000_007 * 60_000);
     await restoreCommand(name, { json: true, ...options });
     expect(done).toEqual([]);
     return JSON.parse(printed[0]);
   }
 
   test("takes the newest, or the one that is named with its token and the control plane that has it", async () => {
-    expect((await guide(rotated)).restore).toEqual({ snapshot: "new" });
+    expect((await guide(rotated)).restore).toEqual({ snapshot: "new", generation: 7 });
     expect(await guide(rotated, {}, "old")).toMatchObject({
       restore: { snapshot: "old", tokenGeneration: 0 },
       coordinator: SECOND,
@@ -258,7 +267,7 @@ describe("the guide to a restore", () => {
   test("replaces an earlier restore, under a new generation", async () => {
     const { restore, commands } = await guide({ ...rotated, restore: { survivor: true } });
     expect([restore, commands[0]]).toEqual([
-      { snapshot: "new", generation: 1 },
+      { snapshot: "new", generation: 7 },
       "pulumi config rm --path project:cluster.restore",
     ]);
   });
@@ -267,7 +276,7 @@ describe("the guide to a restore", () => {
     const world = { silent: [FIRST, THIRD], servers: [running(SECOND), running(THIRD)] };
     const { commands, warnings, restore } = await guide(THREE, world, undefined, { survivor: SECOND });
     expect([restore, commands[0].match(/shop-main\S+\d/g), warnings[1]]).toEqual([
-      { survivor: true },
+      { survivor: true, generation: 7 },
       [FIRST],
       expect.stringContaining(`${THIRD} does not answer`),
     ]);

@@ -1,6 +1,6 @@
 /** The commands for one node of a stack's cluster. */
 import type { Command } from "commander";
-import type { NodeOptions } from "../nodes/drain";
+import type { RebootOptions } from "../nodes/reboot-command";
 import type { ReplaceOptions } from "../nodes/replace-command";
 import type { LogsOptions, SshOptions } from "../nodes/ssh-command";
 import { afterHelp } from "./help";
@@ -60,6 +60,7 @@ export function addNodeCommands(program: Command): void {
 
   nodeCommand(program, "reboot")
     .description("drain a node, reboot it and wait until it is back; a Cloud server that is down is reset")
+    .option("--force", "reset a control plane that does not answer on SSH, without asking the cluster")
     .option("-y, --yes", "do not ask first")
     .option("--json", "print the outcome as JSON")
     .addHelpText(
@@ -70,7 +71,7 @@ export function addNodeCommands(program: Command): void {
         `reboot ${NODE} --yes`,
       ),
     )
-    .action(async (node: string, options: NodeOptions) =>
+    .action(async (node: string, options: RebootOptions) =>
       (await import("../nodes/reboot-command.js")).rebootCommand(node, options),
     );
 

@@ -13,6 +13,10 @@ import { askFirst } from "../terminal";
 import { drainNode, type NodeOptions, PATIENCE_SECONDS } from "./drain";
 import { requireCloud, serverNamed } from "./server";
 
+export interface RebootOptions extends NodeOptions {
+  force?: boolean;
+}
+
 interface Way {
   name: "reboot" | "reset" | "poweron";
   description: string;
@@ -71,11 +75,11 @@ async function awaitBack(
   }
 }
 
-/** With no API, a node that answers cannot be drained. One that does not has nothing to lose, and may be what the API needs. */
+/** It asks the cluster nothing, since this may be what the API needs. A server that is off has nothing to lose. */
 async function reviveControlPlane(
   cluster: KnownCluster,
   node: StackNode,
-  options: NodeOptions,
+  options: RebootOptions,
 ): Promise<Way> {
   const way = await atHetzner(cluster, node);
   await askFirst(`${node.name} will be ${way.description}.`, options.yes);
@@ -84,13 +88,16 @@ async function reviveControlPlane(
   return way;
 }
 
-async function rebootNode(cluster: KnownCluster, node: StackNode, options: NodeOptions): Promise<Way> {
+async function rebootNode(cluster: KnownCluster, node: StackNode, options: RebootOptions): Promise<Way> {
   const { name, group } = node;
   const target = targetOf(node);
   const answers = (await tryLogin(target)) === "in";
   if (!answers && group?.role === Role.ControlPlane && group.kind === "cloud") {
     const server = await serverNamed(requireCloud(cluster), cluster, name);
-    if (server?.status === "off") return reviveControlPlane(cluster, node, options);
+    if (server?.status === "off" || options.force) return reviveControlPlane(cluster, node, options);
+    console.error(
+      `${name} does not answer on SSH. If it hangs and the API is down without it, give --force.`,
+    );
   }
   const on = await runningControlPlane(cluster, name);
   const drain = { node: name, purpose: "reboot" as const, discardLocalVolumes: false };
@@ -113,7 +120,7 @@ async function rebootNode(cluster: KnownCluster, node: StackNode, options: NodeO
   return way;
 }
 
-export function rebootCommand(name: string, options: NodeOptions): Promise<void> {
+export function rebootCommand(name: string, options: RebootOptions): Promise<void> {
   return onStack(async () => {
     const cluster = known(await openCluster(options));
     const node = await findNode(cluster, name);

@@ -114,11 +114,8 @@ export function guideRestore(
     survivor === undefined
       ? fromSnapshot(cluster, pick(listing, snapshot))
       : fromSurvivor(cluster, listing, survivor);
-  // The hosts remember each earlier one, and would pass over it.
-  const restore = {
-    ...source.restore,
-    ...(inventory.restore && { generation: inventory.restore.generation + 1 }),
-  };
+  // The hosts pass over one that they have been through, which the spec may have forgotten.
+  const restore = { ...source.restore, generation: Math.floor(Date.now() / 60_000) % 1_000_000 };
   const coordinator = source.node === inventory.coordinator ? undefined : source.node;
   const edits: Edit[] = [
     ...Object.entries(restore).flatMap(([field, value]) =>
