@@ -1,5 +1,6 @@
 import { Cluster } from "../../components/index";
 import { planCluster } from "../../components/plan/plan";
+import { run } from "../lab/run";
 import { preview } from "../mocks";
 import { POOL, spec } from "../plan/specs";
 import { secondsOf, show, stepsInARow } from "./figures";
@@ -10,9 +11,21 @@ const withWorkers = (count) =>
     workers: { eu: { ...POOL, count, spread: false } },
   });
 
+async function measureCommands() {
+  for (const words of [["--help"], ["plan", "examples/multi-region/cluster.json"]]) {
+    const times = [];
+    for (let turn = 0; turn < 11; turn++)
+      times.push(
+        1000 * (await secondsOf(() => run([process.execPath, "dist/cli/main.js", ...words], { env: {} }))),
+      );
+    show(`The command ${words[0]}, median of 11`, times.sort((a, b) => a - b)[5], "ms", 500);
+  }
+}
+
 export async function measurePlanning() {
+  await measureCommands();
   const times = [];
-  for (let run = 0; run < 11; run++)
+  for (let turn = 0; turn < 11; turn++)
     times.push(1000 * (await secondsOf(() => planCluster(withWorkers(997), "bench"))));
   show("Planning 1,000 nodes, the first time", times[0], "ms", 200);
   show("Planning 1,000 nodes, median of 11", times.sort((a, b) => a - b)[5], "ms", 200);

@@ -1,5 +1,6 @@
 /** Kubernetes's cluster autoscaler, and the values of its chart. `plan` and `pulumi up` both get them from here. */
-import semver from "semver";
+import coerce from "semver/functions/coerce";
+import gte from "semver/functions/gte";
 import type { z } from "zod";
 import type { AddOn, NodeGroup } from "./add-on";
 import { monitorWarnings } from "./definitions";
@@ -28,7 +29,7 @@ const section = f
     version: chartVersion.default("9.59.0"),
     repository: f.url("https", "http").default("https://kubernetes.github.io/autoscaler"),
     release: chartVersion
-      .refine((release) => semver.gte(semver.coerce(release) ?? OLDEST_RELEASE, OLDEST_RELEASE), {
+      .refine((release) => gte(coerce(release) ?? OLDEST_RELEASE, OLDEST_RELEASE), {
         error: `before ${OLDEST_RELEASE}, the autoscaler cannot label its servers as this cluster's, so none would be admitted`,
         params: { remedy: `Use ${OLDEST_RELEASE} or later, or leave it out` },
       })
@@ -191,7 +192,7 @@ export function checkAutoscalerValues(facts: AutoscalerFacts, overrides: Mapping
 }
 
 function checkVersions(release: string, k3sVersion: string): Record<"problems" | "warnings", Problem[]> {
-  const [own, minor] = [release, k3sVersion].map((version) => semver.coerce(version)?.minor ?? 0);
+  const [own, minor] = [release, k3sVersion].map((version) => coerce(version)?.minor ?? 0);
   if (own === minor) return { problems: [], warnings: [] };
   if ((minor ?? 0) < OLDEST_KUBERNETES_MINOR) {
     const cause = `autoscaling needs Kubernetes 1.${OLDEST_KUBERNETES_MINOR} or later, and this is 1.${minor}`;

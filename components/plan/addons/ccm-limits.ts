@@ -1,5 +1,6 @@
 /** The versions and values with which no CCM would run. */
-import semver from "semver";
+import gte from "semver/functions/gte";
+import valid from "semver/functions/valid";
 import { valueAt } from "./helm-values";
 import type { Path, Problem } from "../base/problems";
 import type { Mapping } from "../base/values";
@@ -13,8 +14,8 @@ export function checkCcmVersion(
   path: Path,
 ): Problem[] {
   const tag = valueAt(values, "image.tag");
-  const running = tag == null ? semver.valid(version) : typeof tag === "string" && semver.valid(tag);
-  if (!running || semver.gte(running, OLDEST)) return [];
+  const running = tag == null ? valid(version) : typeof tag === "string" && valid(tag);
+  if (!running || gte(running, OLDEST)) return [];
   return [
     {
       path: [...path, ...(tag == null ? ["version"] : ["values", "image", "tag"])],

@@ -1,5 +1,5 @@
 /** Hetzner's cloud controller manager, in a cluster's spec and on its own. */
-import semver from "semver";
+import coerce from "semver/functions/coerce";
 import type { z } from "zod";
 import type { AddOn, Surroundings } from "./add-on";
 import { AddressOwner, type CcmFacts, ccmValues, checkCcmValues, DEFAULT_CCM_SECRET } from "./ccm-values";
@@ -34,7 +34,7 @@ function versionWarnings(version: string, k3sVersion: string): Problem[] {
     const cause = `this package does not know which Kubernetes versions the CCM ${version} supports`;
     return [{ path: ["ccm", "version"], cause, remedy: "Check its release notes, or leave the version out" }];
   }
-  const minor = semver.coerce(k3sVersion)?.minor ?? 0;
+  const minor = coerce(k3sVersion)?.minor ?? 0;
   if (minor >= support.oldest && minor <= support.newest) return [];
   return [
     {

@@ -1,5 +1,6 @@
 /** Hetzner's CSI driver, and the values of its chart. `plan` and `pulumi up` both get them from here. */
-import semver from "semver";
+import coerce from "semver/functions/coerce";
+import gte from "semver/functions/gte";
 import type { z } from "zod";
 import type { AddOn } from "./add-on";
 import { monitorWarnings } from "./definitions";
@@ -25,7 +26,7 @@ const CREDENTIALS_FOLDER = "/etc/hcloud";
 
 export const csiFields = {
   version: chartVersion
-    .refine((version) => semver.gte(semver.coerce(version) ?? OLDEST, OLDEST), {
+    .refine((version) => gte(coerce(version) ?? OLDEST, OLDEST), {
       error: `before ${OLDEST}, the topology that the plan turns on makes the driver put volumes in its controller's location, not their pod's`,
       params: { remedy: `Use ${OLDEST} or later, or leave it out` },
     })

@@ -1,6 +1,5 @@
 /** The kinds of value in a spec. Each accepts the ways in which people type it, and yields one clean form. */
 import { isIPv4 } from "node:net";
-import sshpk from "sshpk";
 import { z } from "zod";
 import { quote } from "./problems";
 import { readCidr } from "./cidrs";
@@ -138,7 +137,8 @@ export const publicKey: Field<string> = textField("an SSH public key", (value) =
   // sshpk does not know the keys of FIDO tokens.
   if (/^sk-[\w-]+@openssh\.com$/.test(type) && /^AAAA[A-Za-z0-9+/]+=*$/.test(blob)) return `${type} ${blob}`;
   try {
-    sshpk.parseKey(`${type} ${blob}`, "ssh");
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- loading it takes a tenth of `plan`'s time
+    (require("sshpk") as typeof import("sshpk")).parseKey(`${type} ${blob}`, "ssh");
     return `${type} ${blob}`;
   } catch {
     return refusal;
