@@ -34,11 +34,13 @@ describe("Pulumi's analyser", () => {
       "loadBalancers",
       "networkId",
       "nodes",
+      "oidcKubeconfig",
       "peerKubeconfig",
       "peers",
       "publicAddresses",
       "secret",
       "ssh",
+      "userKubeconfigs",
     ]);
   });
 });

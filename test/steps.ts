@@ -6,13 +6,14 @@ import * as gateway from "../components/gateway/steps";
 import { readCommand } from "../components/host/read-command";
 import { CLIENT_KEY } from "../components/host/steps";
 import * as k3s from "../components/k3s/steps";
+import * as tasks from "../components/k3s/tasks";
 import * as link from "../components/link/steps";
 import * as mesh from "../components/mesh/steps";
 import * as robot from "../components/robot/steps";
 
 export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDkw38e/11wWXBxovvVBEEjZuti5fYY2tx72judf4Q5c";
 
-export const STEPS = [autoscale, cloud, foreign, gateway, { CLIENT_KEY }, k3s, link, mesh, robot].flatMap(
+export const STEPS = [autoscale, cloud, foreign, gateway, { CLIENT_KEY }, k3s, tasks, link, mesh, robot].flatMap(
   Object.values,
 );
 

@@ -80,7 +80,13 @@ const secret = (data) => ({
 beforeAll(async () => {
   certificate("year", 365);
   certificate("week", 7);
-  const options = { bundle: true, platform: "node", metafile: true, outfile: file("cli.js") };
+  const options = {
+    bundle: true,
+    platform: "node",
+    metafile: true,
+    external: ["*.node"],
+    outfile: file("cli.js"),
+  };
   bundled = Object.keys(buildSync({ entryPoints: ["components/cli/main.ts"], ...options }).metafile.inputs);
   const tls = { key: readFileSync(file("year.key")), cert: readFileSync(file("year.crt")) };
   servers = [https.createServer(tls, kubernetesApi(world)), http.createServer(hetznerApis(world))];

@@ -173,7 +173,7 @@ export function newSshKey() {
 
 /** Logs in from the deployer with OpenSSH, checking the host key. */
 export function ssh(lab, { privateKey, knownHosts }, address, command) {
-  const script = `umask 077; printf %s "$KEY" >key; printf %s "$HOSTS" >known_hosts
+  const script = `cd "$(mktemp -dp .)"; umask 077; printf %s "$KEY" >key; printf %s "$HOSTS" >known_hosts
     ssh -F none -i key -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=yes -o UserKnownHostsFile=known_hosts "root@$0" "$1"`;
   return lab.attempt("deployer", ["sh", "-c", script, address, command], {
     env: { KEY: privateKey, HOSTS: knownHosts },

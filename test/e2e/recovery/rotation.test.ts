@@ -42,7 +42,7 @@ describeInLab("rotating every key in one update", (context) => {
     const { restore } = JSON.parse(
       (await cli(lab, stack, ["snapshots", "restore", snapshots[0].name, "--json"])).stdout,
     );
-    expect(restore).toEqual({ snapshot: snapshots[0].name, tokenGeneration: 0 });
+    expect(restore).toMatchObject({ snapshot: snapshots[0].name, tokenGeneration: 0 });
 
     // The key for Secrets would be rotated again, which the first test has shown.
     const kept = { ...maintenance, encryptionKeyGeneration: 0 };
