@@ -4,7 +4,6 @@ import { ROLE_LABEL } from "../plan/base/labels";
 import { checkLimit, checkSurvivors, type LiveServer, type Order, outstanding } from "../plan/live/catalogue";
 import { asWarnings, Check, errors, finding, type Finding, type Severity } from "../plan/live/findings";
 import { checkMembers, type LiveGroup, orderOf, shortOf } from "../plan/live/groups";
-import { REMEMBERED_KEYS } from "../host/keys";
 import {
   checkKeyGeneration,
   checkNames,
@@ -164,7 +163,7 @@ function names(situation: Situation, project: Project): Promise<Finding[]> {
         await project("ssh_keys"),
         plan.spec.maintenance.sshKeyGeneration,
       ),
-      ...checkKeyGeneration(plan, await project("ssh_keys"), REMEMBERED_KEYS),
+      ...checkKeyGeneration(plan, await project("ssh_keys")),
     ]);
     return [...clashes, ...(publicKey === null ? asWarnings(keys) : keys)];
   });

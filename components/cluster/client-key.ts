@@ -5,7 +5,7 @@ import type { KeyChange } from "../host/client-key";
 import type { Host } from "../host/host";
 import { mapValues } from "../plan/base/values";
 import { after } from "../pulumi/ordering";
-import type { Machines } from "./machines";
+import type { Entrances } from "./access";
 import type { Context } from "./servers";
 
 /** As a plugin for other languages, this package runs from its TypeScript. */
@@ -50,7 +50,7 @@ export function withCurrentKey(context: Context, node: string, host: Host, way: 
 /** The key at Hetzner goes after this, since Pulumi deletes last. Autoscaled servers lose theirs with their settings. */
 export function revokeEarlierKeys(
   context: Context,
-  { servers, gateway }: Machines,
+  { servers, gateway }: Entrances,
   last: pulumi.Resource,
 ): void {
   const { plan } = context;

@@ -4,7 +4,8 @@
  */
 import { text } from "node:stream/consumers";
 import pLimit from "p-limit";
-import { deriveClientKey, recentClientKeys, REMEMBERED_KEYS, revokedClientKeys } from "./keys";
+import { REMEMBERED_KEYS } from "../plan/base/generations";
+import { deriveClientKey, recentClientKeys, revokedClientKeys } from "./keys";
 import { runStep, type Target, Unreachable } from "./ssh";
 import { CLIENT_KEY } from "./steps";
 

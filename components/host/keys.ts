@@ -1,6 +1,7 @@
 /** Everything that is derived from a cluster's one secret. Live clusters hold the results, so none of it can change. */
 import { createECDH, createHmac, createPrivateKey, hkdfSync } from "node:crypto";
 import sshpk from "sshpk";
+import { REMEMBERED_KEYS } from "../plan/base/generations";
 
 export interface KeyPair {
   privateKey: string;
@@ -61,9 +62,6 @@ function loginKey(seed: Buffer): KeyPair {
 export function deriveClientKey(secret: string, generation: number = 0): KeyPair {
   return loginKey(derive(secret, ofGeneration("ssh client key", generation)));
 }
-
-/** sshd lets a connection offer six keys. */
-export const REMEMBERED_KEYS = 4;
 
 /** The private keys that a host may accept, the newest first. */
 export function recentClientKeys(secret: string, generation: number): string[] {

@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 # etcd, as the k3s on a control plane shows it.
 
-# list_members [SECONDS]
+MEMBERS_SECONDS=10
+
 # Prints a line for each voting member: its node's name, and where its k3s answers.
 list_members() {
-  curl --silent --show-error --fail --insecure --noproxy '*' --max-time "${1:-10}" https://127.0.0.1:6443/db/info >"$SCRATCH/db-info"
+  curl --silent --show-error --fail --insecure --noproxy '*' --max-time "$MEMBERS_SECONDS" https://127.0.0.1:6443/db/info >"$SCRATCH/db-info"
   ask etcd::voters <"$SCRATCH/db-info"
 }
 

@@ -12,7 +12,7 @@ MESH_INTERFACE=wg-mesh
 
 # These two leave their files empty if they get no answer.
 save_nodes() { timeout 4 k3s kubectl --kubeconfig "$K3S_CONFIG/k3s.yaml" get nodes --output json >"$SCRATCH/nodes"; }
-save_members() { list_members 4 >"$SCRATCH/members"; }
+save_members() { MEMBERS_SECONDS=4 list_members >"$SCRATCH/members"; }
 
 look_at_cluster() {
   local list=$STATE/mesh/$MESH_INTERFACE/public/roster.json

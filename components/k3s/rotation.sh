@@ -24,7 +24,7 @@ rotate_token() {
   wanted=$(token_in "$K3S_STATE/revisions/${STORED[staged]}/config.yaml")
   running=$(token_in "$K3S_CONFIG/config.yaml")
   held=$(held_token)
-  if [[ $wanted != "$held" || $wanted != "$running" ]]; then
+  if [[ "$held $running" != "$wanted $wanted" ]]; then
     upgrades=$(query roll::upgrades_control_plane)
     # From the rotation until its restart, a server takes no snapshot.
     [[ $upgrades == false ]] ||

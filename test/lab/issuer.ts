@@ -5,6 +5,7 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import https from "node:https";
+import type { Account } from "oidc-provider";
 
 const [url = "", key = "", cert = ""] = process.argv.slice(2);
 const ALICE = {
@@ -27,7 +28,7 @@ async function main(): Promise<void> {
     conformIdTokenClaims: false,
     cookies: { keys: [randomUUID()] },
     features: { devInteractions: { enabled: false } },
-    findAccount: (_, accountId) => ({ accountId, claims: () => ALICE }),
+    findAccount: (_, accountId): Account => ({ accountId, claims: (): typeof ALICE => ALICE }),
     jwks: { keys: [signing] },
   });
   const serve = provider.callback();

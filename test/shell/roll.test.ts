@@ -1,19 +1,7 @@
-import { ROLLING_UPDATE } from "../../components/k3s/steps";
-import {
-  CLUSTER,
-  CONFIG,
-  coordinator,
-  DATA,
-  dead,
-  localVolume,
-  node,
-  remember,
-  SILENT,
-  urlOf,
-} from "./world/cluster";
+import { CONFIG, dead, localVolume, node, remember, SILENT, urlOf } from "./world/cluster";
 import { passes, refuses, stopsWithoutAnswer } from "./world/expect";
 import { failure } from "./world/host";
-import { NEW, notes, OLD, PLAN, REBOOT, RESTART, rolling, UPGRADE } from "./world/rolling";
+import { NEW, notes, OLD, REBOOT, RESTART, rolling, UPGRADE } from "./world/rolling";
 
 test("with nothing changed, a dead worker is no obstacle and nothing is touched", async () => {
   const { run, harm, cluster } = rolling({ a: {}, w1: {} });

@@ -6,7 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import { json } from "node:stream/consumers";
 import { type HandedOver, SPEC_SOCKET } from "../../cluster/handed-over";
-import { isMapping } from "../../plan/base/values";
+import { planCluster } from "../../plan/plan";
 import { InputError } from "../input-error";
 import { capturePulumi } from "../pulumi-json";
 import { stackFlag } from "../state-file";
@@ -35,7 +35,7 @@ export async function specOfProgram({ stack, name }: StackOptions): Promise<Hand
     }
     const named = specs.map((one) => ({
       ...one,
-      name: String((isMapping(one.spec) && one.spec.name) || one.defaultName),
+      name: planCluster(one.spec, one.defaultName).cluster.name,
     }));
     return choose(named, name);
   } finally {

@@ -3,7 +3,6 @@ import { X509Certificate } from "node:crypto";
 import type { z } from "zod";
 import * as f from "../base/fields";
 import { firstPerPath, type Problem } from "../base/problems";
-import { Role } from "../nodes/pools";
 import { grantFields } from "../spec/grant-schema";
 import { flagsOf, type K3sConfig } from "./merge";
 
@@ -72,9 +71,9 @@ export function oidcConfig(oidc: OidcSpec | undefined): K3sConfig {
 
 export function oidcFiles(
   oidc: OidcSpec | undefined,
-): Record<string, { content: string; mode: string; role: Role }> {
+): Record<string, { content: string; mode: string; role: "controlPlane" }> {
   const content = oidc?.certificateAuthority;
-  return content === undefined ? {} : { [CA_FILE]: { content, mode: "644", role: Role.ControlPlane } };
+  return content === undefined ? {} : { [CA_FILE]: { content, mode: "644", role: "controlPlane" } };
 }
 
 /** `layers` are the settings that the user passes through to control planes. */

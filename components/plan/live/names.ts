@@ -1,5 +1,6 @@
 /** Names are unique among a project's objects of one kind, and so are SSH keys. */
 import { CLUSTER_LABEL } from "../base/labels";
+import { REMEMBERED_KEYS } from "../base/generations";
 import { type Problem, quote } from "../base/problems";
 import { gatewayName } from "../network/gateway";
 import { placementGroupOf, Role } from "../nodes/pools";
@@ -137,14 +138,14 @@ export function checkSshKey(
 }
 
 /** The project has the keys that the cluster's hosts may accept: an update deletes the earlier one last. */
-export function checkKeyGeneration({ cluster, spec }: Plan, keys: readonly Held[], reach: number): Problem[] {
+export function checkKeyGeneration({ cluster, spec }: Plan, keys: readonly Held[]): Problem[] {
   const wanted = spec.maintenance.sshKeyGeneration;
   const held = keys
     .filter(
       ({ name, labels }) => labels[CLUSTER_LABEL] === cluster.name && name.split(".")[0] === cluster.name,
     )
     .map(({ name }) => Number(name.split(".")[1] ?? 0));
-  if (held.length === 0 || held.some((one) => one <= wanted && wanted <= one + reach)) return [];
+  if (held.length === 0 || held.some((one) => one <= wanted && wanted <= one + REMEMBERED_KEYS)) return [];
   const newest = Math.max(...held);
   return [
     {

@@ -138,7 +138,7 @@ describe("rotations", () => {
     (names, sshKeyGeneration, reached) => {
       const keys = names.map((name) => ({ name, labels: { "hetzner-k3s/cluster": "shop" } }));
       const plan = planCluster(spec({ maintenance: { sshKeyGeneration } }), "shop");
-      expect(checkKeyGeneration(plan, keys, 4).length === 0).toBe(reached);
+      expect(checkKeyGeneration(plan, keys).length === 0).toBe(reached);
     },
   );
 

@@ -4,7 +4,7 @@ import { CLUSTER, coordinator, DATA, node } from "./cluster";
 import { CA } from "./keys";
 
 export const [OLD, NEW] = ["0".repeat(16), "1".repeat(16)];
-export const PLAN = {
+const PLAN = {
   revision: OLD,
   nonce: "1",
   upgrade: false,
