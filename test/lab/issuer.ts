@@ -5,7 +5,7 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import https from "node:https";
-import type { Account } from "oidc-provider";
+import type { Account } from "oidc-provider" with { "resolution-mode": "import" };
 
 const [url = "", key = "", cert = ""] = process.argv.slice(2);
 const ALICE = {

@@ -177,7 +177,8 @@ test("a snapshot from before a rotation is loaded with its own token, and then g
     used.push(JSON.parse(host.read(dropIn)).token),
     failure("membership has been reset")
   );
-  cluster.onSupervisor = (token, next) => (token === "earlier" ? (next && sent.push(next), "200") : "401");
+  cluster.onSupervisor = (token, next) =>
+    token === "earlier" ? (next ? (sent.push(next), "200") : "405") : "401";
   host.write(`${DATA}/server/db/snapshots/monday`).write(`${DATA}/server/token`, "K10abc::server:earlier\n");
   const settings = settingsFor(host, { restore });
   const input = { ...INPUT, snapshotToken: "earlier" };

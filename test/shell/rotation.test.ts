@@ -25,7 +25,7 @@ describe("the server token", () => {
     cluster.onSupervisor = (token, newToken) => {
       if (token !== "old") return "401";
       if (newToken) sent.push(newToken);
-      return "200";
+      return newToken ? "200" : "405";
     };
     return { ...scenario, sent, harm: () => [...sent, ...scenario.harm()] };
   }
@@ -38,7 +38,7 @@ describe("the server token", () => {
       ["etcd-snapshot save", "start b", "start c", "start a"],
     ]);
     const order = host
-      .called(/etcd-snapshot|v1-k3s\/token|request=start/)
+      .called(/etcd-snapshot|--request PUT|request=start/)
       .map((call) => /snapshot|token|start/.exec(call)[0]);
     expect(order.slice(0, 3)).toEqual(["snapshot", "token", "start"]);
     expect(host.called(/\b(old|new)\b/)).toEqual([]);
@@ -82,7 +82,7 @@ describe("the server token", () => {
     ],
     [
       "k3s refuses the change",
-      ({ cluster }) => (cluster.onSupervisor = (_, next) => (next ? "500" : "200")),
+      ({ cluster }) => (cluster.onSupervisor = (_, next) => (next ? "500" : "405")),
       "did not change the server token (HTTP 500)",
     ],
     [
@@ -103,7 +103,7 @@ describe("the server token", () => {
     expect(harm()).toEqual([]);
   });
 
-  stopsWithoutAnswer(["curl v1-k3s/readyz", "curl v1-k3s/token", "curl db/info"], rotating);
+  stopsWithoutAnswer(["curl v1-k3s/token", "curl --request PUT", "curl db/info"], rotating);
 });
 
 describe("the key for Secrets", () => {

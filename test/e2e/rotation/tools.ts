@@ -50,11 +50,12 @@ export async function expectWholeMesh(lab, members) {
 
 export const serverToken = (lab, on) => lab.onServer(on, "jq -r .token /etc/rancher/k3s/config.yaml");
 
+/** k3s checks the token before it refuses a GET. */
 export async function acceptsToken(lab, on, token) {
-  const call = `curl -sk -o /dev/null -w '%{http_code}' -u server:${token} https://127.0.0.1:6443/v1-k3s/readyz`;
+  const call = `curl -sk -o /dev/null -w '%{http_code}' -u server:${token} https://127.0.0.1:6443/v1-k3s/token`;
   const status = await lab.onServer(on, call);
-  expect(["200", "401"]).toContain(status);
-  return status === "200";
+  expect(["405", "401"]).toContain(status);
+  return status === "405";
 }
 
 /** The names of the keys with which the Secrets in etcd are encrypted, and of those that the API server has. */

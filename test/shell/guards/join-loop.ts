@@ -22,7 +22,7 @@ export const ROWS = [
   ["autoscale/volumes.jq", 'note("held") and', "true and", "reconcile", "hold a node"],
 
   ["autoscale/remote.sh", "StrictHostKeyChecking=yes", "StrictHostKeyChecking=no", "enrol", "another host key"],
-  ["autoscale/calls.jq", "select($result.publicKey | strings | test(", "select(true or test(", "enrol", "mesh/up.sh prints no proper key"],
+  ["autoscale/calls.jq", "select(all($result", "select(true or all($result", "enrol", "mesh/up.sh prints no proper key"],
   ["autoscale/enrol.sh", "[[ $hopeless == true ]] || return 0", "", "enrol", "joined it meanwhile"],
   ["autoscale/enrol.sh", "  read_server\n  list_nodes", "  list_nodes", "enrol", "joined it meanwhile"],
   ["autoscale/servers.jq", 'admissible($settings) and (mark("joined") | not)', '(mark("joined") | not)', "enrol", "is hopeless only"],

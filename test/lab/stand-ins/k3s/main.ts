@@ -46,7 +46,7 @@ async function main(args: string[]): Promise<void> {
     );
   if (command === "etcd-snapshot save") {
     // The server takes it, so that has to run, and to accept the token in the file.
-    await ask(local, heldToken(), "readyz", {});
+    await ask(local, heldToken(), "snapshot", {});
     for (const name of await saveSnapshot(config, values.name))
       console.error(`level=info msg="Snapshot ${name} saved."`);
     return;

@@ -21,7 +21,7 @@ export const PASSWORD_SUFFIX = ".node-password.k3s";
 export const SYSTEM_SECRETS = "/api/v1/namespaces/kube-system/secrets";
 
 export interface Requests {
-  readyz: [object, object];
+  snapshot: [object, object];
   encrypt: [{ stage: string }, object];
   bootstrap: [{ settings: ClusterSettings; agentToken?: string }, Record<string, string>];
   etcd: [{ name: string; peerUrl: string }, { initialCluster: string }];
@@ -67,7 +67,7 @@ async function checkPassword(kube: Kube, name: string, password: string): Promis
 function endpoints(config: Config, settings: ClusterSettings, kube: Kube): http.RequestListener {
   const token = config.get("token");
   const agentToken = config.get("agent-token") ?? token;
-  return listener(async ({ url, headers }, text): Promise<string | Requests[keyof Requests][1]> => {
+  return listener(async ({ url, method, headers }, text): Promise<string | Requests[keyof Requests][1]> => {
     if (url === "/ping") return "pong";
     if (url === "/db/info") return JSON.stringify({ members: await members() });
     if (url === "/cacerts") return read(`${TLS}/ca.crt`);
@@ -76,7 +76,8 @@ function endpoints(config: Config, settings: ClusterSettings, kube: Kube): http.
       .replace(/^[^:]*:/, "");
     if (given !== token && !(url === "/v1-k3s/agent" && given === agentToken))
       throw new HttpError(401, "not authorized");
-    if (url === "/v1-k3s/readyz") return {};
+    if (url === "/v1-k3s/snapshot") return {};
+    if (url === "/v1-k3s/token" && method !== "PUT") throw new HttpError(405, "method not allowed");
     if (url === "/v1-k3s/token") return rotateToken((JSON.parse(text) as { newToken: string }).newToken);
     if (url === "/v1-k3s/encrypt")
       return stepEncryption(kube, config, JSON.parse(text) as Requests["encrypt"][0]);
