@@ -7,6 +7,7 @@ import { measureFirstUp } from "./first-up";
 import { measureMesh } from "./mesh";
 import { measurePlanning } from "./planning";
 import { measureScale } from "./scale";
+import { measureStatus } from "./status";
 
 function inLab(measure) {
   return async () => {
@@ -33,6 +34,7 @@ const PARTS = {
   up: inLab(measureFirstUp),
   mesh: inLab(measureMesh),
   autoscale: inLab(measureAutoscaling),
+  status: inLab(measureStatus),
 };
 
 async function main(asked) {

@@ -23,7 +23,7 @@ const issuer = f.textField("the issuer's URL, which starts with https://", (text
 });
 
 /** Earlier releases of k3s split an argument at each comma. */
-const word = f.textField("text without spaces or commas", (text) =>
+const word = f.textField("ASCII text without spaces or commas", (text) =>
   /^[!-+\--~]+$/.test(text) ? text : undefined,
 );
 
