@@ -13,9 +13,18 @@ import * as robot from "../components/robot/steps";
 
 export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDkw38e/11wWXBxovvVBEEjZuti5fYY2tx72judf4Q5c";
 
-export const STEPS = [autoscale, cloud, foreign, gateway, { CLIENT_KEY }, k3s, tasks, link, mesh, robot].flatMap(
-  Object.values,
-);
+export const STEPS = [
+  autoscale,
+  cloud,
+  foreign,
+  gateway,
+  { CLIENT_KEY },
+  k3s,
+  tasks,
+  link,
+  mesh,
+  robot,
+].flatMap(Object.values);
 
 /** The step that a Command runs, and what it is given. */
 export function callOf({ create, stdin }) {
