@@ -101,7 +101,10 @@ describeInLab("rotating keys under a client that writes Secrets", (context) => {
       const reach = `timeout 8 bash -c ": </dev/tcp/$(head -n 1 /var/lib/hetzner-k3s/mesh/wg-mesh/hubs)/6443" && echo in || echo out`;
       const use = "cat >/etc/wireguard/stolen; wg set wg-mesh private-key /etc/wireguard/stolen";
       const back = "wg set wg-mesh private-key /etc/wireguard/wg-mesh.key";
-      expect(await lab.onServer(worker, `${use}; ${reach}; ${back}; ${reach}`, stolen)).toBe("out\nin");
+      // Any news from a hub would put the worker's own key back, but for this lock.
+      const lock = "exec 8</var/lib/hetzner-k3s/mesh/wg-mesh; flock 8";
+      const script = [lock, use, reach, "wg show wg-mesh public-key", back, reach].join("; ");
+      expect((await lab.onServer(worker, script, stolen)).split("\n")).toEqual(["out", before[3], "in"]);
     });
   });
 
