@@ -259,7 +259,7 @@ test.each([
 });
 
 test("the manual's table has every code", () => {
-  const rows = readFileSync("docs/troubleshooting.md", "utf8").matchAll(/^\| `([a-z]+-[\w-]+)` /gm);
+  const rows = readFileSync("docs/doctor.md", "utf8").matchAll(/^\| `([a-z]+-[\w-]+)` /gm);
   expect([...rows].map(([, code]) => code)).toEqual(CODES);
 });
 
