@@ -169,28 +169,42 @@ describe("reviving on a new host with the old coordinator's name, whose finalize
   });
 });
 
-test("a snapshot from before a rotation is loaded with its own token, and then gets the current one", async () => {
-  const { host, cluster } = await joined("a");
-  const dropIn = "/etc/rancher/k3s/config.yaml.d/15-token.yaml";
-  const [used, sent] = [[], []];
-  cluster.onReset = () => (
-    used.push(JSON.parse(host.read(dropIn)).token),
-    failure("membership has been reset")
-  );
-  cluster.onSupervisor = (token, next) =>
-    token === "earlier" ? (next ? (sent.push(next), "200") : "405") : "401";
-  host.write(`${DATA}/server/db/snapshots/monday`).write(`${DATA}/server/token`, "K10abc::server:earlier\n");
-  const settings = settingsFor(host, { restore });
-  const input = { ...INPUT, snapshotToken: "earlier" };
-  await passes(
-    host.step(RESTORE_LOAD, { settings: { ...settings, phase: "load", seenElsewhere: false }, input }),
-  );
-  const nodes = { a: { host: "host of a" }, b: { host: "host of b" } };
-  await passes(
-    host.step(RESTORE_REVIVE, {
-      settings: { ...settings, ...CLUSTER, phase: "revive", loaded: true },
-      input: { ...INPUT, nodes },
-    }),
-  );
-  expect([used, sent, host.has(`${STATE}/k3s/token-unsettled`)]).toEqual([["earlier"], ["hush"], false]);
-});
+test.each([
+  ["and the earlier one is forgotten once k3s has started with that", true],
+  ["and both are remembered while k3s starts with the earlier one", false],
+])(
+  "a snapshot from before a rotation is loaded with its own token, then gets the current one, %s",
+  async (_, settled) => {
+    const { host, cluster } = await joined("a");
+    const dropIn = "/etc/rancher/k3s/config.yaml.d/15-token.yaml";
+    const [used, sent] = [[], []];
+    cluster.onReset = () => (
+      used.push(JSON.parse(host.read(dropIn)).token),
+      failure("membership has been reset")
+    );
+    cluster.onSupervisor = (token, next) =>
+      token === "earlier" ? (next ? (sent.push(next), "200") : "405") : "401";
+    host
+      .write(`${DATA}/server/db/snapshots/monday`)
+      .write(`${DATA}/server/token`, "K10abc::server:earlier\n");
+    const settings = settingsFor(host, { restore });
+    const input = { ...INPUT, snapshotToken: "earlier" };
+    await passes(
+      host.step(RESTORE_LOAD, { settings: { ...settings, phase: "load", seenElsewhere: false }, input }),
+    );
+    // As before-start.sh does, when the token in config.yaml works.
+    const { onStart } = host;
+    host.onStart = (unit) => {
+      onStart?.(unit);
+      if (settled && sent.length > 0 && host.has(dropIn)) host.remove(dropIn);
+    };
+    const nodes = { a: { host: "host of a" }, b: { host: "host of b" } };
+    await passes(
+      host.step(RESTORE_REVIVE, {
+        settings: { ...settings, ...CLUSTER, phase: "revive", loaded: true },
+        input: { ...INPUT, nodes },
+      }),
+    );
+    expect([used, sent, host.has(`${STATE}/k3s/token-unsettled`)]).toEqual([["earlier"], ["hush"], !settled]);
+  },
+);
