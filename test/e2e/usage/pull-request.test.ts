@@ -101,7 +101,8 @@ describeInLab("previews in pull requests, from a runner that only a bastion lets
 
   test("actionlint accepts the workflows, and not one with a slip", async () => {
     const lint = (...files) => lab.attempt("deployer", ["actionlint", ...files], { cwd: WORKFLOWS });
-    expect(await lint("preview.yml", "deploy.yml")).toMatchObject({ status: 0, output: "" });
+    const own = path.join(WORKFLOWS, "../../.github/workflows/ci.yml");
+    expect(await lint("preview.yml", "deploy.yml", own)).toMatchObject({ status: 0, output: "" });
     const slip = readFileSync(path.join(WORKFLOWS, "preview.yml"), "utf8").replace(
       "github.token",
       "github.tokn",
