@@ -25,6 +25,12 @@ test("the new key is added once, the old one goes only when it is revoked, and a
   );
 });
 
+test("a key that is both accepted and revoked keeps its line as it is", async () => {
+  const { run, harm } = changing();
+  await passes(run({ accepted: "ssh-ed25519 OLD", revoked: ["ssh-ed25519 OLD"] }));
+  expect(harm()).toEqual([]);
+});
+
 test("the file is never left without a key", async () => {
   const { host, run, harm } = changing();
   host.spoil("jq client-key.jq", {});

@@ -29,7 +29,7 @@ const ROWS = [
   ["k3s/drain-node.sh", "${SETTING[dryRun]} == false", "-z ''", "tasks", "a dry run"],
   ["k3s/drain.sh", "[[ $ours == false ]] || ", "", "tasks", "a person has cordoned"],
   ["k3s/users.jq", " - [accounts, bindings | identity]", "", "users", "what has left the spec"],
-  ["host/client-key.jq", " - [$new]", "", "client-key", "added once"],
+  ["host/client-key.jq", " - [$new]", "", "client-key", "both accepted and revoked"],
   ["mesh/peers.sh", '[[ $told != "$next" ]] || ', "", "mesh-keys", "is not used yet"],
   ["mesh/peers.jq", "sort_by([.value.hub, .key == $self, .key])", "sort_by(.key)", "mesh-keys", "the hubs last"],
   ["mesh/follow.sh", " && $2 > 0", "", "mesh-keys", "first handshake"],
