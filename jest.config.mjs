@@ -11,6 +11,9 @@ export default {
   // A lab test waits for hosts to boot. Each of its waits has a deadline of its own.
   testTimeout: 900_000,
   ...(process.env.SKIPPED_LOG && { reporters: ["default", "<rootDir>/test/skipped.mjs"] }),
+  collectCoverageFrom: ["components/**/*.ts"],
+  coverageProvider: "v8",
+  coverageReporters: ["text-summary", "html"],
   projects: [
     {
       ...withTools,
