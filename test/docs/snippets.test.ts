@@ -13,6 +13,8 @@ import { previewBetween, reviewOf } from "../review/previews";
 const write = scratchFolder();
 const PAGES = [
   "README.md",
+  "CONTRIBUTING.md",
+  "SECURITY.md",
   ...readdirSync("docs")
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
@@ -63,9 +65,10 @@ test("the programs compile", () => {
 });
 
 describe("the outputs that the manual's commands read", () => {
-  const read = PAGES.flatMap((page) => [
-    ...readFileSync(page, "utf8").matchAll(/pulumi stack output (\w+)/g),
-  ]).map(([, name]) => name);
+  // The tutorial has a program of its own, which a lab test runs.
+  const read = PAGES.filter((page) => page !== "docs/tutorial.md")
+    .flatMap((page) => [...readFileSync(page, "utf8").matchAll(/pulumi stack output (\w+)/g)])
+    .map(([, name]) => name);
   const programs = snippets("ts").filter(
     ([, text]) => text.includes("new Cluster(") && text.includes("export "),
   );

@@ -5,11 +5,16 @@ import MarkdownIt from "markdown-it";
 
 const START = "npx pulumi-hetzner-k3s ";
 
+/** The page's fenced blocks in one language. */
+export function codeOn(page, language) {
+  return new MarkdownIt()
+    .parse(readFileSync(`docs/${page}.md`, "utf8"), {})
+    .filter(({ type, info }) => type === "fence" && info === language)
+    .map(({ content }) => content);
+}
+
 export function manual(context, ...pages) {
-  const printed = pages
-    .flatMap((page) => new MarkdownIt().parse(readFileSync(`docs/${page}.md`, "utf8"), {}))
-    .filter(({ type, info }) => type === "fence" && info === "sh")
-    .flatMap(({ content }) => content.trim().split("\n"));
+  const printed = pages.flatMap((page) => codeOn(page, "sh")).flatMap((block) => block.trim().split("\n"));
   const left = new Set(printed);
 
   function shell(stack, line, options = {}) {
