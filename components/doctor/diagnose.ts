@@ -50,7 +50,9 @@ function listGaps(cluster: Cluster): NotChecked[] {
   if (ccm && (ccm.fork || ccm.version === undefined)) {
     gaps.push({
       what: "whether the CCM is recent enough for the Cloud API",
-      why: ccm.fork ? "it is Syself's fork, which has versions of its own" : "its image's tag is no version",
+      why: ccm.fork
+        ? "it is Syself's fork, which has versions of its own"
+        : "its image's tag is not a version",
     });
   }
   const unconfirmed = nodes.filter((node) => hasUnconfirmedIpv6(node, cluster)).map(({ name }) => name);

@@ -186,10 +186,10 @@ const hasKubectl = spawnSync("kubectl", ["--help"]).error === undefined;
     expect([status, notChecked.map(({ what }) => what)]).toEqual([
       0,
       [
+        "everything that depends on the CCM's HCLOUD_NETWORK",
         "the admin certificate's expiry",
         "the events of Nodes and Services",
         "the Secret kube-system/hcloud",
-        "whatever follows from the CCM's HCLOUD_NETWORK",
       ],
     ]);
   });
@@ -202,7 +202,7 @@ const hasKubectl = spawnSync("kubectl", ["--help"]).error === undefined;
     world.events = [event("Service", "web", "SyncLoadBalancerFailed", `https://me:${SECRET}@proxy.example`)];
     for (const args of [[], ["--json"]]) {
       const { stdout } = await doctor(args, CREDENTIALS);
-      expect(stdout).toMatch(/m\[2J[^]*last attempt at its load balancer failed/);
+      expect(stdout).toMatch(/m\[2J[^]*last attempt to sync its load balancer failed/);
       expect(stdout.replaceAll("\n", "")).not.toMatch(/[\p{Cc}\p{Cf}]/u);
     }
   });
@@ -306,13 +306,17 @@ const hasKubectl = spawnSync("kubectl", ["--help"]).error === undefined;
       /does not answer/,
     ],
     ["a refused login", () => world.refuses.push("login"), /refused the login$/],
-    ["no right to list Nodes", () => world.refuses.push("nodes"), /the Nodes: this user is not allowed/],
+    [
+      "no right to list Nodes",
+      () => world.refuses.push("nodes"),
+      /the Nodes: this user does not have permission/,
+    ],
     [
       "a refused token",
       () => (world.cloudRefusal = { status: 401, code: "unauthorized" }),
       /401 unauthorized/,
     ],
-    ["an answer of another shape", () => (world.cloud.servers = [{ id: 1 }]), /shape/],
+    ["an answer of another shape", () => (world.cloud.servers = [{ id: 1 }]), /unexpected format/],
   ])("with %s it exits 2", async (_, arrange, cause) => {
     await arrange();
     expect(await doctor(["--json"], CREDENTIALS)).toMatchObject({

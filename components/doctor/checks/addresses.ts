@@ -14,7 +14,7 @@ type PodCidrOf = ReturnType<typeof cidrFinder>;
 
 function whyStray(address: string, node: Node, podCidrOf: PodCidrOf): string | undefined {
   const cidr = podCidrOf(address);
-  if (cidr) return `in the pod range ${cidr}`;
+  if (cidr) return `in the pod CIDR ${cidr}`;
   const devices = Object.entries(node.annotations).filter(([key]) => CNI_DEVICE.test(key));
   if (canonical(devices.map(([, value]) => value)).includes(address)) return "the CNI's own device";
   const meant = [...node.nodeIps, ...(node.server?.cloud?.private_net.map(({ ip }) => ip) ?? [])];
@@ -57,11 +57,11 @@ function checkStray(node: Node, families: readonly Family[], podCidrOf: PodCidrO
   }
   const strays = [...reasons].flatMap(([address, why]) => (why ? [`${address} (${why})`] : []));
   if (strays.length === 0) return [];
-  const unpinned = node.nodeIps.length === 0 ? ". Its kubelet names no node IP" : "";
+  const unpinned = node.nodeIps.length === 0 ? ". Its kubelet has no --node-ip" : "";
   return [
     {
       code: "address-stray",
-      cause: `it lists ${strays.join(", ")}, where logs and exec may look for the kubelet${unpinned}`,
+      cause: `it lists ${strays.join(", ")}, where kubectl logs and exec may try to reach the kubelet${unpinned}`,
       remedy: `Set ${nodeIpSetting(families.length > 0 ? families : ["IPv4"], own)}`,
     },
   ];
@@ -77,7 +77,9 @@ function checkFamilies(node: Node, families: readonly Family[], { ccm }: Cluster
   if (absent) {
     const disabled = ccm?.nodeController && ccm.families?.includes(absent) === false;
     const reasons = [
-      ...(node.nodeIps.length === 1 ? ["its kubelet names one node IP, which drops the other family"] : []),
+      ...(node.nodeIps.length === 1
+        ? ["its kubelet has only one node IP, which drops the other family"]
+        : []),
       ...(disabled ? [`${absent} is not among the CCM's address families`] : []),
     ];
     return [

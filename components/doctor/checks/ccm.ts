@@ -24,7 +24,7 @@ function checkSettings({ missing }: CcmSnapshot, ccm: CcmSettings, { snapshot, n
   const faults: [string, string][] = [
     ...missing.map((what): [string, string] => [`its pod needs ${what}, which does not exist`, "Create it"]),
     ...ccm.invalid.map(([name, allowed]): [string, string] => [
-      `it exits at the value of ${name}`,
+      `it exits because the value of ${name} is invalid`,
       `Set ${name} to ${allowed}`,
     ]),
   ];
@@ -36,7 +36,7 @@ function checkSettings({ missing }: CcmSnapshot, ccm: CcmSettings, { snapshot, n
   }
   if (ccm.network && snapshot.cloud && !network) {
     faults.push([
-      "HCLOUD_NETWORK names no network of the project that the doctor's HCLOUD_TOKEN is for",
+      "HCLOUD_NETWORK matches no network in the project of the doctor's HCLOUD_TOKEN",
       "Set HCLOUD_NETWORK to the name or ID of the nodes' network, with no line break after it",
     ]);
   }
@@ -67,7 +67,7 @@ function checkAttached(found: CcmSnapshot, ccm: CcmSettings, { nodes }: Cluster)
       code: "ccm-attached-check",
       node: host.name,
       cause:
-        "with a network named, the CCM asks the metadata service whether its host is attached, and exits without an answer. " +
+        "with HCLOUD_NETWORK set, the CCM asks the metadata service whether its host is attached, and exits without an answer. " +
         `Robot servers have no such service, and this node ${host.kind ? "is" : "seems to be"} one`,
       remedy: `Set ${ccmVariable("HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK", "true")}`,
     },
@@ -87,7 +87,7 @@ function notRunning({ workload: { kind, metadata, spec }, pods = [] }: CcmSnapsh
   if (spec.replicas === 0) return fault("it is scaled to zero", `Run "kubectl scale ${target} --replicas 1"`);
   if (pods.some(({ status }) => status?.conditions?.some(({ reason }) => reason === "Unschedulable"))) {
     return fault(
-      "no node can take its pod",
+      "its pod cannot be scheduled on any node",
       "Let it tolerate the nodes' taints (chart: additionalTolerations) and check its nodeSelector. " +
         "A node stays not-ready until the CNI runs, so the CNI must tolerate the uninitialized taint",
     );
@@ -113,7 +113,8 @@ export function checkCcm(cluster: Cluster): Finding[] {
   if (ccm.robot && ccm.routes && !ccm.fork) {
     findings.push({
       code: "ccm-routes-with-robot",
-      cause: "it exits when Robot support and routes are both on, and naming a network turns routes on",
+      cause:
+        "it exits when Robot support and routes are both enabled, and setting HCLOUD_NETWORK enables routes",
       remedy: `Set ${ccmVariable("HCLOUD_NETWORK_ROUTES_ENABLED", "false")}, and let the CNI carry pod traffic in a tunnel`,
     });
   }

@@ -52,20 +52,26 @@ function checkId(node: Node, ccm: CcmSettings, { snapshot, servers }: Cluster): 
     return { code: "provider-id-foreign", cause, remedy: replaceId(node) };
   }
   if (providerId !== undefined) {
-    const source = providerId.startsWith("k3s://") ? ", which k3s gives to a node that brings none," : "";
+    const source = providerId.startsWith("k3s://") ? ", which k3s assigns to a node that has none," : "";
     const cause = `its provider ID ${quote(providerId)}${source} is not Hetzner's, so the CCM cannot find its server and no load balancer gets it as a target`;
     return { code: "provider-id-foreign", cause, remedy: replaceId(node) };
   }
   if (!node.uninitialized)
     return missingId(node, "it joined without --cloud-provider=external, so the CCM will not give it one");
   if (!ccm.nodeController)
-    return missingId(node, "the CCM's node controller, which would give it one, is off");
+    return missingId(node, "the CCM's node controller, which would give it one, is disabled");
   if (server === undefined)
     return snapshot.cloud && (snapshot.robot || ccm.robot === false) ? notFound(node) : undefined;
   if (server.kind === "cloud" && server.name !== name)
-    return missingId(node, `the CCM looks for a server of its name, while its own is ${quote(server.name)}`);
+    return missingId(
+      node,
+      `the CCM looks for a server with the Node's name, while its server is named ${quote(server.name)}`,
+    );
   if (ccm.fork && (server.kind === "robot") !== name.startsWith("bm-"))
-    return missingId(node, "Syself's CCM looks in Robot for names that start with bm-, and for no others");
+    return missingId(
+      node,
+      "Syself's CCM looks for a server in Robot if, and only if, the Node's name starts with bm-",
+    );
   if (ccm.robot && servers.filter((other) => other.name === name).length > 1)
     return missingId(node, "more than one server has its name");
   return undefined;
@@ -83,7 +89,7 @@ function checkRobot({ name, kind, server }: Node, ccm: CcmSettings): Fault[] {
   if (kind !== "robot") return [];
   const faults: Fault[] = [];
   if (ccm.nodeController && (ccm.robot === false || ccm.robotLogin === false)) {
-    const lack = ccm.robot === false ? "Robot support is off" : "it has no Robot credentials";
+    const lack = ccm.robot === false ? "Robot support is disabled" : "it has no Robot credentials";
     const cause = `it is a Robot server, which the CCM cannot look up: ${lack}`;
     faults.push({ code: "robot-not-enabled", cause, remedy: enableRobot(ccm) });
   }

@@ -84,7 +84,7 @@ function checkReach(node: Node, balancer: Balancer, cluster: Cluster): Fault | u
   if (node.kind === "robot" && !ccm.fork && address && isOffVSwitch(address, node, balancer, cluster)) {
     return unreachable(
       `the node's InternalIP ${address} is in no vSwitch subnet of the CCM's network`,
-      "couple a vSwitch to that network and make the node's address on it the kubelet's --node-ip",
+      "connect a vSwitch to that network and make the node's address on it the kubelet's --node-ip",
     );
   }
   const attachments = node.server?.cloud?.private_net;

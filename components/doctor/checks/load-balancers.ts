@@ -68,14 +68,15 @@ function checkOptions(service: Service, { ccm, privateTargets, actual }: Balance
   if (privateTargets && ccm.network === "") {
     faults.push({
       code: "load-balancer-no-network",
-      cause: "it asks for private targets, and the CCM names no network, so its load balancer gets no target",
+      cause:
+        "it asks for private targets, and the CCM has no HCLOUD_NETWORK, so its load balancer gets no target",
       remedy: `Either ${USE_PUBLIC_TARGETS}, or set ${nameNetwork("<the nodes' network>", ccm)}`,
     });
   }
   if (service.spec.ipFamilies?.includes("IPv4") === false) {
     faults.push({
       code: "load-balancer-family",
-      cause: "it has node ports in IPv6 alone, and its load balancer reaches nodes over IPv4",
+      cause: "it has node ports only in IPv6, and its load balancer reaches nodes over IPv4",
       remedy: "Set spec.ipFamilyPolicy to PreferDualStack on the Service",
     });
   }
@@ -86,7 +87,7 @@ function checkOptions(service: Service, { ccm, privateTargets, actual }: Balance
   if (places.every((place) => place === "") && isPending(service) && !actual) {
     faults.push({
       code: "load-balancer-no-location",
-      cause: "neither it nor the CCM says where to make its load balancer",
+      cause: "neither it nor the CCM says where to create its load balancer",
       remedy: `Annotate the Service with ${ANNOTATION}/location=<the nodes' location>`,
     });
   }
@@ -110,14 +111,14 @@ function chooseNodes(service: Service, nodes: readonly Node[]): Node[] | Fault {
   const selected = included.filter(({ labels }) => selects?.(labels));
   if (selected.length === 0) {
     return none(
-      `its node selector ${selects ? "matches no node that may be one" : "cannot be parsed"}`,
+      `its node selector ${selects ? "matches no node that can be a target" : "cannot be parsed"}`,
       `Correct or remove the Service's annotation ${ANNOTATION}/node-selector`,
     );
   }
   const identified = selected.filter(({ claim }) => claim !== undefined);
   if (identified.length > 0) return identified;
   return none(
-    "none of its nodes has a provider ID of Hetzner's",
+    "none of its nodes has a Hetzner provider ID",
     "Fix the findings of those nodes, so that each has hcloud://<server ID> or hrobot://<server number>",
   );
 }
@@ -130,7 +131,7 @@ function checkOutcome(service: Service, balancer: Balancer, cluster: Cluster): F
   if (failure !== undefined) {
     const code = /\(([a-z]+(?:_[a-z\d]+){0,5})(, \w+)?\)$/.exec(failure)?.[1];
     return failing(
-      `the CCM's last attempt at its load balancer failed${code ? ` with Hetzner's error ${code}` : ""}`,
+      `the CCM's last attempt to sync its load balancer failed${code ? ` with Hetzner's error ${code}` : ""}`,
     );
   }
   if (actual) return checkHealth(service, actual, balancer, cluster);
@@ -147,7 +148,7 @@ function checkProtocols({ spec: { ports = [] } }: Service): Fault[] {
   return [
     {
       code: "load-balancer-protocol",
-      cause: `Hetzner's load balancers carry TCP alone, so nothing arrives on ${skipped.map(({ port, protocol }) => `${port}/${protocol}`).join(", ")}`,
+      cause: `Hetzner's load balancers support only TCP, so nothing arrives on ${skipped.map(({ port, protocol }) => `${port}/${protocol}`).join(", ")}`,
       remedy:
         "Move such ports to a Service of type NodePort or to host ports, and open them in the nodes' firewalls",
     },
@@ -178,7 +179,7 @@ function checkService(service: Service, cluster: Cluster): Finding[] {
   const { ccm, snapshot } = cluster;
   if (ccm === undefined) {
     const meant = Object.keys(service.metadata.annotations ?? {}).some((key) => key.startsWith(ANNOTATION));
-    const cause = "it asks for a load balancer of Hetzner's, and the cluster has no CCM to make one";
+    const cause = "it asks for a Hetzner load balancer, and the cluster has no CCM to create one";
     return meant && isPending(service) ? [{ code: "ccm-missing", cause, remedy: INSTALL_CCM }] : [];
   }
   if (!ccm.loadBalancers) return [];

@@ -34,7 +34,7 @@ function tunnel(address: string, node: Node): Fault {
 function networkNotNamed(address: string, networkId: number, ccm: CcmSettings): Fault {
   return {
     code: "node-ip-network-not-named",
-    cause: `the CCM refuses the node IP ${address}: it is in a Hetzner Network, and the CCM names ${ccm.network ? "another" : "none"}`,
+    cause: `the CCM refuses the node IP ${address}: it is in a Hetzner Network, and the CCM's HCLOUD_NETWORK is ${ccm.network ? "another one" : "not set"}`,
     remedy: `Set ${nameNetwork(String(networkId), ccm)}`,
   };
 }
@@ -51,14 +51,14 @@ function checkPublic(address: string, node: Node, ccm: CcmSettings): Fault[] {
   if (node.server && !node.server.publicIps.includes(expected)) {
     faults.push({
       code: "node-ip-unknown",
-      cause: `the CCM refuses the node IP ${address}: it is not the server's primary address, but a floating or foreign one`,
+      cause: `the CCM refuses the node IP ${address}: it is not the server's primary address, but a Floating IP or some other address`,
       remedy: `Set ${kubeletFlag("node-ip", publicNodeIps(node))}`,
     });
   } else if (expected !== address) {
     const fixed = node.nodeIps.map((one) => (one === address ? expected : one)).join(",");
     faults.push({
       code: "node-ip-ipv6-host-part",
-      cause: `the CCM refuses the node IP ${address}: of a Cloud server's /64 it knows ${expected} alone`,
+      cause: `the CCM refuses the node IP ${address}: it knows only ${expected} in a Cloud server's /64`,
       remedy: `Keep that address on the host, and set ${kubeletFlag("node-ip", fixed)}`,
     });
   }
@@ -77,8 +77,8 @@ function checkPrivate(address: string, node: Node, ccm: CcmSettings, cluster: Cl
   if (looksTunnelled(address, node, cluster)) return [tunnel(address, node)];
   const cause =
     ccm.network === ""
-      ? `the CCM refuses the node IP ${address}: it is private, and the CCM names no network`
-      : `the CCM has not accepted the node IP ${address}, as happens when that is not the server's address in the network that it names`;
+      ? `the CCM refuses the node IP ${address}: it is private, and the CCM has no HCLOUD_NETWORK`
+      : `the CCM has not accepted the node IP ${address}, as happens when that is not the server's address in the CCM's HCLOUD_NETWORK`;
   return [
     {
       code: "node-ip-tunnel-or-network",
@@ -96,7 +96,7 @@ function checkOnRobot(address: string, node: Node, ccm: CcmSettings): Fault[] {
   if (ccm.forwardInternalIps === false && assumed !== address) {
     faults.push({
       code: "robot-ipv6-address",
-      cause: `the CCM refuses the node IP ${address}: of a Robot server's /64 it knows ${assumed} alone`,
+      cause: `the CCM refuses the node IP ${address}: it knows only ${assumed} in a Robot server's /64`,
       remedy: `Add ${assumed}/64 to the host, and set ${kubeletFlag("node-ip", node.nodeIps.map((one) => (one === address ? assumed : one)).join(","))}`,
     });
   } else if (ccm.fork && !known) {
@@ -108,7 +108,7 @@ function checkOnRobot(address: string, node: Node, ccm: CcmSettings): Fault[] {
   } else if (ccm.forwardInternalIps === false && !known) {
     faults.push({
       code: "node-ip-unknown",
-      cause: `the CCM refuses the node IP ${address}: Robot does not list it, and the CCM is told to drop a Robot node's own addresses`,
+      cause: `the CCM refuses the node IP ${address}: Robot does not list it, and the CCM is configured to drop a Robot node's own addresses`,
       remedy: `Set ${ccmVariable("ROBOT_FORWARD_INTERNAL_IPS", "true")}`,
     });
   }

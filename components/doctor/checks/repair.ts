@@ -17,9 +17,9 @@ export function withRepair({ name, down, annotations }: Node, faults: readonly F
     {
       code: "repair-gave-up",
       cause:
-        "it is still not Ready, and repair has given up. That powers a worker's server on or resets it once, " +
-        "and deletes neither a fixed node nor one with a local volume",
-      remedy: `Read what was tried in "kubectl events --all-namespaces --for node/${name}". Then mend the host, or replace the node`,
+        "it is still not Ready, and repair has given up. Repair powers a worker's server on or resets it once, " +
+        "and never deletes a node that is not autoscaled or has a local volume",
+      remedy: `Read what was tried in "kubectl events --all-namespaces --for node/${name}". Then fix the host, or replace the node`,
     },
   ];
 }

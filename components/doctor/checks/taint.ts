@@ -15,26 +15,25 @@ export function checkTaint({ name, kind, claim, uninitialized }: Node, { ccm }: 
   ];
   if (ccm === undefined) {
     return fault(
-      "the cluster has no CCM of Hetzner's to take it off",
-      `${INSTALL_CCM}; HCLOUD_LOAD_BALANCERS_ENABLED=false keeps it from making load balancers. ` +
+      "the cluster has no Hetzner cloud controller manager (CCM) to remove it",
+      `${INSTALL_CCM}; HCLOUD_LOAD_BALANCERS_ENABLED=false keeps it from creating load balancers. ` +
         `To do without one, remove the kubelet's --cloud-provider=external and k3s's "disable-cloud-controller", and then the taint`,
     );
   }
   if (!ccm.nodeController) {
     return fault(
-      "the CCM's node controller is off",
+      "the CCM's node controller is disabled",
       `Remove "disable-cloud-controller" from k3s's servers, or give the CCM --controllers=* (chart: args.controllers)`,
     );
   }
-  if (!ccm.running)
-    return fault("the CCM is not running", "Fix the CCM first; the taint then goes by itself");
+  if (!ccm.running) return fault("the CCM is not running", "Fix the CCM first; it then removes the taint");
   const advice = "If the node has just joined, wait a minute. Otherwise check that";
   const lookup =
     kind === "robot" || !claim
       ? `its server is named ${name} ${kind === "robot" ? "in Robot" : "at Hetzner"}`
       : `server ${claim.id} exists`;
   return fault(
-    "the CCM has not taken it off",
+    "the CCM has not removed it",
     `${advice} ${lookup}, and that the CCM's credentials are for that server. The CCM's log has its reason`,
   );
 }

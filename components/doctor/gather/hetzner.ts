@@ -6,7 +6,7 @@ import { CannotLook } from "../finding";
 import type { Snapshot } from "../snapshot";
 
 const ROBOT_PATIENCE_SECONDS = 5;
-const WITHOUT_ROBOT = "unset ROBOT_USER and ROBOT_PASSWORD to go without Robot";
+const WITHOUT_ROBOT = "unset ROBOT_USER and ROBOT_PASSWORD to skip the Robot checks";
 
 export async function readCloud(): Promise<Snapshot["cloud"]> {
   try {

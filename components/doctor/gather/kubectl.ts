@@ -16,7 +16,12 @@ const REACH = "Check the kubeconfig's server, and that the firewall lets this ma
 
 /** What kubectl prints may quote the kubeconfig, a Secret or a login plugin, so it is matched and never passed on. */
 const FAILURES = [
-  ["forbidden", /\(Forbidden\)/, "this user is not allowed to", "Use a user who may get and list that"],
+  [
+    "forbidden",
+    /\(Forbidden\)/,
+    "this user does not have permission",
+    "Use a user whose RBAC role allows get and list on that resource",
+  ],
   [
     "kubeconfig",
     /error loading config|^error: (stat|open|read) |unable to read/m,

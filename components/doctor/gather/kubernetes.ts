@@ -55,7 +55,7 @@ async function readCcm(kubectl: Kubectl, gaps: NotChecked[]): Promise<CcmSnapsho
   const container = workload && ccmContainer(workload);
   if (!workload || !container) return undefined;
   for (const { metadata } of others)
-    gaps.push({ what: `a second CCM, ${qualifiedName(metadata)}`, why: "the doctor reads one" });
+    gaps.push({ what: `a second CCM, ${qualifiedName(metadata)}`, why: "the doctor checks only one" });
 
   const { namespace = "default" } = workload.metadata;
   const selector = Object.entries(workload.spec.selector?.matchLabels ?? {}).map((pair) => pair.join("="));
@@ -70,7 +70,7 @@ async function readCcm(kubectl: Kubectl, gaps: NotChecked[]): Promise<CcmSnapsho
   const unknown = SETTINGS.filter((name) => variables[name] === null);
   if (unknown.length > 0)
     gaps.push({
-      what: `whatever follows from the CCM's ${unknown.join(", ")}`,
+      what: `everything that depends on the CCM's ${unknown.join(", ")}`,
       why: "the value cannot be read",
     });
   return { workload, container, variables, missing, pods: selector.length > 0 && pods ? pods : undefined };
