@@ -42,24 +42,25 @@ export interface Entrance {
 function checkNewEntrance(plan: Plan, closed: readonly Service[], running: boolean): Finding[] {
   const path = ["access", closed[0] ?? "ssh"];
   const twoSteps =
-    "List this machine's address in access.ssh and access.api, run `pulumi up`, bring the tunnel up with its new file, and then close them";
+    "Add this machine's IP address to access.ssh and access.api, run `pulumi up`, bring the WireGuard tunnel up with the new config from the output `peers`, and then empty both lists";
   if (!running)
     return finding("error", {
       path,
-      cause: "it is closed, and a new cluster has no tunnel yet",
+      cause: "the list is empty, and a new cluster has no WireGuard tunnel yet",
       remedy: twoSteps,
     });
   if (plan.gateway)
     return finding("error", {
       path,
-      cause: "it is closed, and the gateway at which the tunnel ends is to be made anew",
+      cause:
+        "the list is empty, and the gateway at which the WireGuard tunnel ends has yet to be created or replaced",
       remedy: twoSteps,
     });
   return finding("error", {
     path: ["coordinator"],
-    cause: `${plan.coordinator} does not exist yet, and a closed cluster is reached through its coordinator`,
+    cause: `${plan.coordinator} does not exist yet, and a cluster that only peers can access is reached through its coordinator`,
     remedy:
-      "Name a control plane that runs. If none does, list this machine's address in access.ssh and access.api",
+      "Set it to a running control plane. If there is none, add this machine's IP address to access.ssh and access.api",
   });
 }
 
@@ -73,18 +74,19 @@ export async function checkTunnel(plan: Plan, { exists, running, severity }: Ent
   if (source === undefined) {
     const ifDown = plan.gateway
       ? "If the gateway is down, start it"
-      : `If ${plan.coordinator} is down, name another coordinator`;
+      : `If ${plan.coordinator} is down, set coordinator to another control plane`;
     return finding(severity, {
       path: ["access", closed[0] ?? "ssh"],
-      cause: `it is closed, and this machine does not reach ${address} through the peers' tunnel, so it would be locked out`,
-      remedy: `Bring the tunnel up with its file from the output \`peers\`, or list this machine's address. ${ifDown}`,
+      cause: `the list is empty, and this machine cannot reach ${address} through the WireGuard tunnel, so it would be locked out`,
+      remedy: `Bring the tunnel up with its config from the output \`peers\`, or add this machine's IP address to the list. ${ifDown}`,
     });
   }
   if (!isPeerAddress(source, plan) || plan.peers.some((peer) => peer.address === source)) return [];
   return finding(severity, {
     path: ["access", "peers"],
     cause: `this machine is the peer at ${source}, which this update removes, so it would be locked out half way`,
-    remedy: "Run it from a peer that stays. To change a key, add the new one under another name first",
+    remedy:
+      "Run the update from a peer that stays. To change a key, add the new one under another name first",
   });
 }
 
@@ -106,9 +108,9 @@ export function checkLastPeer(plan: Plan, firewalls: unknown): Finding[] {
   if (!liveRules(plan, firewalls).some(({ description }) => description === PEERS_RULE)) return [];
   return finding("error", {
     path: ["access", "peers"],
-    cause: "the last peer is removed and access.ssh is closed, so everyone would be locked out half way",
+    cause: "the last peer is removed and access.ssh is empty, so everyone would be locked out half way",
     remedy:
-      "List an address in access.ssh and access.api. To change a key, add the new one under another name first",
+      "Add an IP address to access.ssh and access.api. To change a key, add the new one under another name first",
   });
 }
 

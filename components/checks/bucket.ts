@@ -45,20 +45,25 @@ function judge({ endpoint: { host }, bucket }: Backups, answer: Answer, absence:
   if (answer.status === 200 && answer.body.includes("<ListBucketResult")) return [];
   switch (code) {
     case "InvalidAccessKeyId":
-      return at("error", "accessKey", `${host} does not know this key`, "Give one of the bucket's project");
+      return at(
+        "error",
+        "accessKey",
+        `${host} does not know this access key`,
+        "Use an access key of the bucket's project",
+      );
     case "SignatureDoesNotMatch":
       return at(
         "error",
         "secretKey",
         `${host} refuses this secret key`,
-        "Give the one that belongs to accessKey, with no space or line break around it",
+        "Use the secret key that belongs to accessKey, with no space or line break around it",
       );
     case "NoSuchBucket":
       return at(
         absence.severity,
         "bucket",
         `${host} has no bucket ${quote(bucket)}`,
-        "Create it, or correct the name or the endpoint. If this program makes it, put it in the cluster's dependsOn",
+        "Create it, or correct the name or the endpoint. If this program creates it, add it to the cluster's dependsOn",
       );
     case "AuthorizationHeaderMalformed":
     case "PermanentRedirect":
@@ -66,7 +71,7 @@ function judge({ endpoint: { host }, bucket }: Backups, answer: Answer, absence:
         "warning",
         "region",
         `${host} expects another region for ${quote(bucket)} (${code})`,
-        "Give the bucket's region, and its endpoint",
+        "Set region and endpoint to those of the bucket",
       );
     // A policy may let in the servers' addresses and not the deployer's.
     case "AccessDenied":
@@ -96,7 +101,8 @@ export async function checkBucket(
     finding("unchecked", { path: ["backups"], cause: `the bucket was not checked, since ${reason}`, remedy });
   if (keys === undefined) return unchecked("its keys are not known here", "The update itself checks it");
   const other = OTHER_WAYS.find((key) => nodes.some(({ overrides }) => key in overrides));
-  if (other !== undefined) return unchecked(`${other} is set`, "The first snapshot will try it");
+  if (other !== undefined)
+    return unchecked(`${other} is set`, "The first snapshot will show whether it works");
 
   const folder = backups.folder ?? cluster.name;
   let answer = await list(backups, folder, keys);

@@ -13,8 +13,8 @@ function judge(url: string, { status, summary }: Answer): Finding[] {
   if (status === 404 || status === 410) {
     return finding("error", {
       path: ["k3s", "version"],
-      cause: `there is no ${url} (${summary})`,
-      remedy: "Name a release from github.com/k3s-io/k3s/releases, and check k3s.mirror if it is set",
+      cause: `${url} was not found (${summary})`,
+      remedy: "Choose a release from github.com/k3s-io/k3s/releases, and check k3s.mirror if it is set",
     });
   }
   return finding("unchecked", {
@@ -39,15 +39,19 @@ async function checkSum(binary: string, architecture: Architecture, pinned?: str
   // With a sum in the spec, nodes do not read the list.
   if (pinned !== undefined) {
     if (listed === undefined || listed === pinned) return [];
-    const cause = `${url} lists the sum ${listed}, and a node installs only a k3s with the sum in the spec`;
-    return finding("warning", { path, cause, remedy: "Give the sum of the release in k3s.version" });
+    const cause = `${url} lists the checksum ${listed}, and a node installs k3s only if it has the checksum in the spec`;
+    return finding("warning", {
+      path,
+      cause,
+      remedy: "Set it to the checksum of the release in k3s.version",
+    });
   }
   if (listed !== undefined) return [];
   if (![200, 404, 410].includes(answer.status)) return judge(url, answer);
   return finding(answer.status === 200 ? "warning" : "error", {
     path,
-    cause: `${url} gives no sum for ${file} (${answer.summary})`,
-    remedy: "Put k3s's list of sums on the mirror, or give the sum here",
+    cause: `${url} has no checksum for ${file} (${answer.summary})`,
+    remedy: "Put k3s's checksum file on the mirror, or set the SHA-256 checksum here",
   });
 }
 

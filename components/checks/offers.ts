@@ -28,8 +28,8 @@ export function read<T>(schema: z.ZodType<T>, answer: unknown, what: string): T 
   if (data !== undefined) return data;
   throw new CloudApiError(
     200,
-    `The Cloud API's ${what} are not in the form that this release knows`,
-    "Look for a newer release",
+    `The Cloud API's ${what} are not in the format that this release expects`,
+    "Look for a newer release of pulumi-hetzner-k3s",
   );
 }
 

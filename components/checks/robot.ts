@@ -31,7 +31,8 @@ export async function checkRobot({ robots, cluster }: Plan, list: RobotListing):
     const [, cause = message, remedy = ""] = /^(.*?)\. (.*)\.$/.exec(message) ?? [];
     return { findings: errors([{ path: ["robot"], cause, remedy }]) };
   }
-  if (servers === undefined) return unchecked("the login is not known here", "The update itself checks them");
+  if (servers === undefined)
+    return unchecked("the Robot credentials are not known here", "The update itself checks them");
   const ipv6 = robotIpv6(cluster);
   const problems = robots.flatMap(({ spec, path }) => checkInAccount({ ...spec, ipv6 }, servers, path));
   return { servers, findings: errors(problems) };

@@ -230,7 +230,7 @@ async function firstWorkers(situation: Situation): Promise<Finding[]> {
   return finding("warning", {
     path: ["scheduleOnControlPlanes"],
     cause:
-      "the first worker taints the control planes, and the update stops if that keeps a pod from a local volume there",
+      "adding the first worker taints the control planes, and the update stops if a pod could then no longer use its local volume there",
     remedy: "Set it to true to keep running pods on them",
   });
 }

@@ -17,7 +17,7 @@ export interface Connection {
 const path = ["hcloudToken"];
 const TOKEN_LENGTH = 64;
 const NEW_TOKEN =
-  "Make one with Read & Write in the Hetzner Console, under the project's Security, API tokens";
+  "Create a token with Read & Write permission in the Hetzner Console, under the project's Security, API tokens";
 
 /** The result of `check`, or else why the API gave nothing to go by. */
 export async function unlessUnanswered(what: string, check: () => Promise<Finding[]>): Promise<Finding[]> {
@@ -42,7 +42,9 @@ export async function connect({ token: given, endpoint }: CloudLogin): Promise<C
   }
   if (token.length !== TOKEN_LENGTH)
     return {
-      findings: refused(`the token has ${token.length} characters, and Hetzner's have ${TOKEN_LENGTH}`),
+      findings: refused(
+        `the token has ${token.length} characters, and a Hetzner API token has ${TOKEN_LENGTH}`,
+      ),
     };
 
   let api: CloudApi | undefined;
@@ -70,7 +72,7 @@ export function checkWriting(api: CloudApi, severity: Severity): Promise<Finding
       if (/\b(token_readonly|forbidden|unauthorized)\b/.test(error.reason))
         return finding(severity, {
           path,
-          cause: "the token may only read, and an update has to write",
+          cause: "the token is read-only, and an update needs write permission",
           remedy: NEW_TOKEN,
         });
       if (error.status !== 400 && error.status !== 422) throw error;

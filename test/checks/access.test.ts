@@ -38,12 +38,17 @@ async function check(changes, built, source, { stage = "update", firewalls = [] 
 }
 
 test.each([
-  ["a first update", closed(), undefined, "access.ssh: it is closed, and a new cluster has no tunnel"],
+  [
+    "a first update",
+    closed(),
+    undefined,
+    "access.ssh: the list is empty, and a new cluster has no WireGuard tunnel",
+  ],
   [
     "one that closes only the API",
     closed({ ssh: ["192.0.2.1"] }),
     undefined,
-    "access.api: it is closed, and a new cluster",
+    "access.api: the list is empty, and a new cluster",
   ],
   [
     "a coordinator that is new",
@@ -55,7 +60,7 @@ test.each([
     "a new gateway",
     { ...BEHIND_GATEWAY, ...closed(), gateway: { ...POOL, generation: 1 } },
     BEHIND_GATEWAY,
-    "access.ssh: it is closed, and the gateway",
+    "access.ssh: the list is empty, and the gateway",
   ],
 ])("%s is refused in a preview too", async (_, changes, built, start) => {
   expect((await check(changes, built, A, { stage: "preview" })).said).toMatch(new RegExp(`^error ${start}`));

@@ -82,12 +82,12 @@ describe("with everything wrong", () => {
     expectFound(
       { ...changes, ...withRobot },
       { cloud, robot: async () => [] },
-      "error hcloudToken: the token may only read",
+      "error hcloudToken: the token is read-only",
       "error workers.c.serverType: Hetzner has no server type",
       'error workers.a.serverType: "cax11" is sold out',
       "error workers.b.image",
       'error name: the project already has the firewall "shop-workers"',
-      "error k3s.version: there is no https://github.com/k3s-io/k3s/releases/download/v1.36.5%2Bk3s1/k3s",
+      "error k3s.version: https://github.com/k3s-io/k3s/releases/download/v1.36.5%2Bk3s1/k3s was not found",
       "error backups.secretKey",
       "error robot.servers.metal.serverNumber: the Robot account has no server 321",
     ));
@@ -246,8 +246,8 @@ test.each([
   [TOKEN.slice(32), {}, ["error hcloudToken: the token has 32 characters"]],
   [`${TOKEN}\n`, {}, []],
   [undefined, {}, ["unchecked hcloudToken"]],
-  [READ_ONLY_TOKEN, { stage: "update" }, ["error hcloudToken: the token may only read"]],
-  [READ_ONLY_TOKEN, { stage: "preview" }, ["warning hcloudToken: the token may only read"]],
+  [READ_ONLY_TOKEN, { stage: "update" }, ["error hcloudToken: the token is read-only"]],
+  [READ_ONLY_TOKEN, { stage: "preview" }, ["warning hcloudToken: the token is read-only"]],
   [READ_ONLY_TOKEN, { stage: "preview", readOnly: true }, []],
 ])("token %#", (token, sources, expected) => expectFound({}, { cloud: { token }, ...sources }, ...expected));
 
@@ -261,13 +261,17 @@ describe("images", () => {
     image.deprecation = { unavailable_after: "2999-01-01T00:00:00Z" };
     await expectFound({ workers: {} }, {}, 'warning controlPlanes.main.image: "debian-12" is deprecated');
     image.deprecation = { unavailable_after: "2020-04-01T00:00:00Z" };
-    await expectFound({ workers: {} }, {}, 'error controlPlanes.main.image: "debian-12" ended on 2020-04-01');
+    await expectFound(
+      { workers: {} },
+      {},
+      'error controlPlanes.main.image: "debian-12" has been unavailable for new servers since 2020-04-01',
+    );
   });
 
   test("a snapshot is found by its ID", async () => {
     world.images.push({ id: 7, name: null, architecture: "x86", status: "available", deprecation: null });
     await expectFound(using("7"), {});
-    await expectFound(using("8"), {}, 'error workers.eu.image: Hetzner gives no image "8"');
+    await expectFound(using("8"), {}, 'error workers.eu.image: Hetzner has no image "8"');
   });
 });
 
@@ -365,7 +369,7 @@ describe("the bucket", () => {
 test("a running cluster's first worker is warned of, unless the spec decides where pods run", async () => {
   build({ workers: {} });
   const workers = { eu: POOL };
-  await expectFound({ workers }, {}, "warning scheduleOnControlPlanes: the first worker taints");
+  await expectFound({ workers }, {}, "warning scheduleOnControlPlanes: adding the first worker taints");
   await expectFound({ workers, scheduleOnControlPlanes: false }, {});
   build({ workers });
   await expectFound({ workers: { eu: { ...POOL, count: 2 } } }, {});

@@ -133,7 +133,7 @@ describe("bad input writes nothing", () => {
     [["--project", "hcloud"], /^--project: .*own configuration/],
     [["--control-planes", "0"], /^--control-planes: .*Use 1, 3 or 5/],
     [["--workers", "many", "--k3s-version", "1.36.5"], /^--workers: .*\n--k3s-version: .*\+k3s1/],
-    [["--workers", "200", "--network", "private"], /^--network: .*holds 100/],
+    [["--workers", "200", "--network", "private"], /^--network: .*Hetzner allows 100/],
     [["--workers", "0", "--worker-type", "cx23"], /^--worker-type: there are no workers/],
     [["--allow-ssh", "192.0.2.1/24"], /^--allow-ssh: .*192\.0\.2\.0\/24.*\nNothing was written/],
     [["--allow-api", ""], /^--allow-api is empty/],

@@ -176,7 +176,7 @@ describe("a layer alone refuses bad arguments", () => {
   test.each([
     [
       () => new WireGuardMesh("m", { hosts: { a: { host } }, hubs: ["b"] }),
-      'hubs: ["b"] is not a choice of the hosts',
+      'hubs: ["b"] is empty, or names a host that is not in hosts',
     ],
     [
       () => new WireGuardMesh("m", { hosts: { a: { host } }, interface: "wg0; reboot" }),
@@ -187,10 +187,7 @@ describe("a layer alone refuses bad arguments", () => {
     [() => new K3sControlPlane("k", { ...k3s, podCidrs: ["10.43.0.0/16"] }), "overlaps podCidrs"],
     [() => new K3sControlPlane("k", { ...k3s, podCidrs: ["fd00::/56"] }), "Add ipv6 to ipFamilies"],
     [() => new K3sControlPlane("k", { ...k3s, publicKubelet: true }), 'set addressOwner to "hcloud"'],
-    [
-      () => new WireGuardMesh("m", { hosts: { a: { host } }, cidrs: ["fd00::/64"] }),
-      "there is no IPv4 range",
-    ],
+    [() => new WireGuardMesh("m", { hosts: { a: { host } }, cidrs: ["fd00::/64"] }), "there is no IPv4 CIDR"],
     [() => new HetznerCcm("c", { adressOwner: "k3s" }), 'Did you mean "addressOwner"?'],
   ])("case %#", (construct, message) => expect(construct).toThrow(message));
 });

@@ -30,15 +30,15 @@ describeInLab("the checks before a purchase", (context) => {
     const [update, alone] = [await failingUp(stack), await check()];
     for (const output of [update, alone.output]) {
       for (const message of [
-        "hcloudToken: the token may only read",
+        "hcloudToken: the token is read-only",
         'workers.scarce.serverType: "cax11" is sold out in fsn1',
-        'workers.ended.image: "debian-11" ended on 2026-11-30',
+        'workers.ended.image: "debian-11" has been unavailable for new servers since 2026-11-30',
         'name: the project already has the firewall "t-workers"',
-        "k3s.version: there is no http",
         "backups.secretKey: 192.0.2.10:8333 refuses this secret key",
         "robot: Robot refused the login",
       ])
         expect(output).toContain(message);
+      expect(output).toMatch(/k3s\.version: http\S+ was not found/);
       expect(output).not.toMatch(/^\s+at |a wrong (secret|password)/m);
     }
     expect([alone.status, await inventory(lab), await lab.control("robotCalls")]).toEqual([
@@ -52,7 +52,7 @@ describeInLab("the checks before a purchase", (context) => {
 
   test.each([
     [{}, "passed"],
-    [{ accessKey: "unknown" }, "does not know this key"],
+    [{ accessKey: "unknown" }, "does not know this access key"],
     [{ bucket: "missing" }, 'has no bucket "missing"'],
     [{ endpoint: "s3.example.com" }, "was not checked (no answer"],
   ])("a real S3 server's answer to %j is understood", async (changes, message) => {

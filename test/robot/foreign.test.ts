@@ -54,11 +54,11 @@ describe("a foreign host", () => {
 
   test.each([
     [{ k3s: "stopped" }, undefined, "It has another k3s"],
-    [{ architecture: "armhf" }, undefined, "Its system is for armhf"],
-    [{ cmdline: "quiet cgroup_disable=memory" }, undefined, "the memory cgroup off"],
+    [{ architecture: "armhf" }, undefined, "Its architecture is armhf"],
+    [{ cmdline: "quiet cgroup_disable=memory" }, undefined, "has disabled the memory cgroup"],
     [{ owner: "store 5678 store-host-gpu x" }, undefined, "another stack's cluster (store)"],
     [{ owner: "shop 1234 shop-host-old x" }, undefined, "under another name"],
-    [{}, '{"mtu": 1400}', "carries 1400 bytes"],
+    [{}, '{"mtu": 1400}', "is 1400, and the mesh needs"],
     [{}, "Welcome!", "printed no JSON object"],
   ])("with %j and the path %s, it is not touched", async (facts, path, message) => {
     host(facts, path);

@@ -30,7 +30,7 @@ const section = f
     repository: f.url("https", "http").default("https://kubernetes.github.io/autoscaler"),
     release: chartVersion
       .refine((release) => gte(coerce(release) ?? OLDEST_RELEASE, OLDEST_RELEASE), {
-        error: `before ${OLDEST_RELEASE}, the autoscaler cannot label its servers as this cluster's, so none would be admitted`,
+        error: `before ${OLDEST_RELEASE}, the autoscaler cannot label its servers as this cluster's, so none of them could join`,
         params: { remedy: `Use ${OLDEST_RELEASE} or later, or leave it out` },
       })
       .default("1.36.1"),
@@ -149,7 +149,7 @@ function keysOf(value: unknown): string[] {
 function flagRemedy(flag: string): string {
   const field = Object.entries(TIMINGS).find(([, name]) => name === flag)?.[0];
   if (field !== undefined) return `Remove it, and use autoscaler.${field}`;
-  return flag === "nodes" ? "Remove it, and give a pool of workers autoscale" : "Remove it";
+  return flag === "nodes" ? "Remove it, and set autoscale on a worker pool" : "Remove it";
 }
 
 /** The chart has several ways to give a flag or a variable, and the last one wins. */
@@ -175,7 +175,7 @@ function checkOtherWays(fixed: Mapping, overrides: Mapping, path: Path): Problem
       : [];
   return [...flags, ...variables, ...groups].map(({ at, flag }) => ({
     path: [...path, ...at],
-    cause: `the plan decides the autoscaler's ${flag}`,
+    cause: `this package manages the autoscaler's ${flag}`,
     remedy: flagRemedy(flag),
   }));
 }
@@ -196,7 +196,7 @@ function checkVersions(release: string, k3sVersion: string): Record<"problems" |
   if (own === minor) return { problems: [], warnings: [] };
   if ((minor ?? 0) < OLDEST_KUBERNETES_MINOR) {
     const cause = `autoscaling needs Kubernetes 1.${OLDEST_KUBERNETES_MINOR} or later, and this is 1.${minor}`;
-    const remedy = "Upgrade k3s first, or use count in place of autoscale";
+    const remedy = "Upgrade k3s first, or use count instead of autoscale";
     return { problems: [{ path: ["k3s", "version"], cause, remedy }], warnings: [] };
   }
   const cause = `the autoscaler ${release} is tested with Kubernetes 1.${own} alone, and this is 1.${minor}`;

@@ -25,11 +25,12 @@ export function checkSpelling({ args, env }: Mapping, path: Path): Problem[] {
       { path: [...path, "args", key], cause, remedy },
     ];
     const [flag, value] = splitPair(key);
-    if (value !== undefined) return problem("a key holds a value", `Write it as ${flag}: ${quote(value)}`);
+    if (value !== undefined)
+      return problem("the key contains both a flag and its value", `Write it as ${flag}: ${quote(value)}`);
     if (!/^[a-z][a-z0-9-]*$/.test(key))
       return problem(
         "this is not the name of a flag",
-        "Write it in lower case with hyphens, and none in front",
+        "Write it in lower case with hyphens, and without leading dashes",
       );
     return !isDeferred(given) && /["\\\n\r]/.test(String(given))
       ? problem("the chart cannot pass on a quote, a backslash or a line break", "Leave it out")
@@ -39,7 +40,7 @@ export function checkSpelling({ args, env }: Mapping, path: Path): Problem[] {
     .filter((name) => !/^[A-Za-z_][\w.-]*$/.test(name))
     .map((name) => ({
       path: [...path, "env", name],
-      cause: "this is not the name of a variable",
+      cause: "this is not the name of an environment variable",
       remedy: 'Use letters, digits and "_"',
     }));
   return [...flags, ...variables];

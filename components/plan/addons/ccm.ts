@@ -48,7 +48,11 @@ function versionWarnings(version: string, k3sVersion: string): Problem[] {
 function checkCredentials(given: { token?: unknown; existingSecret?: unknown }, path: Path): Problem[] {
   if (given.token === undefined || given.existingSecret === undefined) return [];
   return [
-    { path: [...path, "existingSecret"], cause: "a token is given too", remedy: "Keep one of the two" },
+    {
+      path: [...path, "existingSecret"],
+      cause: "token is set too, and the CCM can use only one of them",
+      remedy: "Keep one of the two",
+    },
   ];
 }
 

@@ -14,7 +14,8 @@ interface Planned {
   encryption: boolean;
 }
 
-const TUNNELS = "Cilium does not start with this while it tunnels, as it must between Hetzner's servers";
+const TUNNELS =
+  "Cilium does not start with this setting in tunnel mode, which it needs between Hetzner's servers";
 const UNROUTED =
   "pods would reach nothing outside the cluster, since nothing routes answers to their addresses";
 const CLOUDS = ["aksbyocni", "alibabacloud", "azure", "eni", "gke"];
@@ -29,7 +30,7 @@ function checkSwitches({ ipFamilies, devices }: Planned, values: Mapping, path: 
     [
       ["loadBalancer.mode"],
       (name): boolean => has(name, "dsr", "hybrid") && !geneve,
-      `${TUNNELS}, unless Geneve is both tunnel and dispatch`,
+      `${TUNNELS}, unless tunnelProtocol and loadBalancer.dsrDispatch are both "geneve"`,
     ],
     [
       ["loadBalancer.acceleration"],
@@ -40,7 +41,7 @@ function checkSwitches({ ipFamilies, devices }: Planned, values: Mapping, path: 
     [["enableIPv4Masquerade"], off, UNROUTED],
     [["enableIPv6Masquerade"], (name): boolean => off(name) && ipFamilies.includes(IpFamily.Ipv6), UNROUTED],
     [["agent", "operator.enabled"], off, "no node would become Ready without it"],
-    [["k8sServiceHostRef.name"], on, "the plan sets k8sServiceHost, and the chart refuses both"],
+    [["k8sServiceHostRef.name"], on, "the plan sets k8sServiceHost, and the chart does not accept both"],
   ];
   return rules.flatMap(([names, breaks, cause]) =>
     names.filter(breaks).map((name) => ({ path: [...path, ...name.split(".")], cause, remedy: "Remove it" })),

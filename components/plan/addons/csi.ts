@@ -27,7 +27,7 @@ const CREDENTIALS_FOLDER = "/etc/hcloud";
 export const csiFields = {
   version: chartVersion
     .refine((version) => gte(coerce(version) ?? OLDEST, OLDEST), {
-      error: `before ${OLDEST}, the topology that the plan turns on makes the driver put volumes in its controller's location, not their pod's`,
+      error: `before ${OLDEST}, the driver creates volumes in its controller's location instead of their pod's, because this package enables global.enableProvidedByTopology`,
       params: { remedy: `Use ${OLDEST} or later, or leave it out` },
     })
     .default("2.22.1"),
@@ -100,7 +100,7 @@ export function checkCsiValues(facts: CsiFacts, overrides: Mapping, path: Path):
       ? [
           {
             path: [...path, "storageClasses", index],
-            cause: "the plan makes a class of this name",
+            cause: "this package creates a StorageClass with this name",
             remedy: "Rename it",
           },
         ]
@@ -111,7 +111,11 @@ export function checkCsiValues(facts: CsiFacts, overrides: Mapping, path: Path):
   const contrary = contradictions({ ...fixedValues(facts), ...namespace }, overrides, path, false).map(
     (problem) =>
       problem.path.includes("hcloudToken")
-        ? { ...problem, cause: "the plan decides where the token is", remedy: "Remove it, and use csi.token" }
+        ? {
+            ...problem,
+            cause: "this package manages how the driver gets its token",
+            remedy: "Remove it, and use csi.token",
+          }
         : problem,
   );
   return [...contrary, ...taken];

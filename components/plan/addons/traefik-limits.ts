@@ -35,11 +35,11 @@ export function checkPorts(values: Mapping, type: string): Problem[] {
     const path = [...TRAEFIK_VALUES, "ports", name, ...key.split(".")];
     const remedy =
       key === "protocol" ? "Expose it on a NodePort Service in service.additionalServices" : "Remove it";
-    return [{ path, cause: "Hetzner's load balancers carry no UDP", remedy }];
+    return [{ path, cause: "Hetzner's load balancers do not support UDP", remedy }];
   });
   const most = SERVICES.get(type) ?? Infinity;
   if (ports.length <= most) return problems;
-  const cause = `an ${type} has ${most} services, and Traefik exposes ${ports.length} ports`;
+  const cause = `an ${type} supports ${most} services, and Traefik exposes ${ports.length} ports`;
   return [
     ...problems,
     { path: [...TRAEFIK_VALUES, "ports"], cause, remedy: "Choose a larger load balancer" },

@@ -34,7 +34,7 @@ export function checkFamilies(families: readonly IpFamily[], path: Path): Proble
   if (families.length === 0 || new Set(families).size < families.length)
     return [{ path, cause: "the list is empty or repeats a family", remedy }];
   if (families.includes(IpFamily.Ipv4)) return [];
-  return [{ path, cause: "pods need IPv4 too: Hetzner's load balancers reach nodes over it alone", remedy }];
+  return [{ path, cause: "pods need IPv4 too: Hetzner's load balancers reach nodes only over IPv4", remedy }];
 }
 
 /** A faulty list is planned as the nearest valid one, so that other problems can be found too. */

@@ -92,7 +92,7 @@ export const reference: Field<Deferrable<string>> = z
   // Not a transform: zod would await a promise that one returns.
   .overwrite((value) => scalarText(value) ?? value);
 
-export const cidr: Field<string> = textField("an address or a range, such as 203.0.113.0/24", (value) => {
+export const cidr: Field<string> = textField("an IP address or a CIDR, such as 203.0.113.0/24", (value) => {
   const read = readCidr(value);
   if (read === undefined || read.exact) return read?.cidr;
   return new Rejection(

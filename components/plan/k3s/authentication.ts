@@ -65,7 +65,7 @@ function checkContent(config: K3sConfig, spec: Spec, name: string, content: stri
     );
   const decided = decides(content);
   if (decided === undefined)
-    return problem("this is not a YAML mapping, so the API server would exit", "Fix it");
+    return problem("this is not a YAML mapping, so the API server would exit", "Fix the file's YAML");
   if (!decided) return hasFlag(config, spec) ? [] : [openToAnonymous(name)];
   const both = `the API server exits if it has both the field "anonymous" and ${FLAG}`;
   if (!hasChange(spec.k3s.version, SINCE))

@@ -13,8 +13,8 @@ const endpoint = f.textField('an S3 endpoint, such as "fsn1.your-objectstorage.c
   if (url === undefined || !["https:", "http:"].includes(url.protocol) || url.href !== `${url.origin}/`) {
     // The text is left out of the message, since it may hold credentials.
     return new f.Rejection(
-      "this is not a host alone",
-      "Give the host, and the bucket and the keys in their own fields",
+      "this must be a host name, with no path or credentials",
+      "Give only the host here, and put the bucket and the keys in their own fields",
     );
   }
   return { host: url.host, plain: url.protocol === "http:" };

@@ -38,7 +38,7 @@ export function checkBundled(spec: Spec, { publicKubelet }: ClusterFacts): Probl
     [
       k3s.metricsServer && publicKubelet,
       ["k3s", "metricsServer"],
-      "network.addressOwner, with which it would leave the mesh",
+      "network.addressOwner, with which metrics-server would reach the kubelets outside the mesh",
     ],
     [traefik && disabled.includes("traefik"), ["traefik"], "the k3s setting disable: traefik"],
     [traefik && flag("disable-helm-controller"), ["traefik"], "the k3s setting disable-helm-controller"],

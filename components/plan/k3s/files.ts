@@ -55,7 +55,7 @@ export function checkFiles(files: Record<string, FileSpec>, base: Path): Problem
     {
       path: base,
       cause: `the files have ${bytes} bytes, and the limit is 1 MB`,
-      remedy: "Have the nodes download large ones; the state holds these once for each node",
+      remedy: "Have the nodes download large files, since Pulumi's state stores these once for each node",
     },
   ];
 }

@@ -19,7 +19,12 @@ const issuer = f.textField("the issuer's URL, which starts with https://", (text
       'Give the value of "issuer" in its /.well-known/openid-configuration',
     );
   const at = text.indexOf("/.well-known/");
-  return at < 0 ? text : new f.Rejection("this is the issuer's document", `Give ${text.slice(0, at)}`);
+  return at < 0
+    ? text
+    : new f.Rejection(
+        "this is the URL of the discovery document, not of the issuer",
+        `Give ${text.slice(0, at)}`,
+      );
 });
 
 /** Earlier releases of k3s split an argument at each comma. */
@@ -38,7 +43,10 @@ const certificates = f.textField("certificates in the PEM format", (text) => {
     return blocks.map((block) => new X509Certificate(block).toString()).join("");
   } catch {
     // The text is left out of the message, since it may hold a key.
-    return new f.Rejection("this is not certificates alone", "Give the content of the CA's PEM file");
+    return new f.Rejection(
+      "this must contain only PEM certificates",
+      "Give the content of the CA's PEM file",
+    );
   }
 });
 

@@ -72,11 +72,11 @@ function checkKey(key: string, role: Role, path: Path): Problem[] {
   if (KEYS[role].has(key)) return [];
   if (KEYS.controlPlane.has(key)) {
     return problem(
-      "only control planes know this key, and k3s on a worker exits over it",
+      "only control planes accept this key, and k3s on a worker exits if it is set",
       "Move it to k3s.controlPlaneConfig",
     );
   }
-  if (KEYS.worker.has(key)) return problem("only workers know this key", "Move it to k3s.workerConfig");
+  if (KEYS.worker.has(key)) return problem("only workers accept this key", "Move it to k3s.workerConfig");
   return problem("unknown k3s key", suggest(key.replace(/^-+/, ""), ALL_KEYS));
 }
 
@@ -137,7 +137,7 @@ export function checkOverrides(
     if (toList(value).some((item) => item === null || isMapping(item) || Array.isArray(item))) {
       const remedy =
         "Give text, a number, true or false, or a list of those; write flags and labels as name=value";
-      return [{ path, cause: "k3s takes no nested or empty value", remedy }];
+      return [{ path, cause: "k3s does not accept a nested or empty value", remedy }];
     }
     const planned = plannedConfig(cluster, node)[key] ?? impliedConfig(cluster)[key];
     if (planned !== undefined && !Array.isArray(planned))

@@ -8,7 +8,7 @@ export function checkRotation({ maintenance, network }: Spec, nodes: readonly Pl
   if (maintenance.wireGuardKeyGeneration > 0 && network.mode !== "mesh") {
     problems.push({
       path: ["maintenance", "wireGuardKeyGeneration"],
-      cause: "it rotates the keys of a mesh, and this cluster has a private network",
+      cause: "this rotates the WireGuard keys of a mesh, and this cluster has a private network",
       remedy: "Remove it",
     });
   }

@@ -76,7 +76,7 @@ export function checkSchedule(text: string): Rejection | undefined {
   const fields = schedule.trim().split(/\s+/);
   if (fields.length === UNITS.length) return checkFields(fields);
   return new Rejection(
-    `${quote(text)} is not a schedule that k3s runs`,
+    `${quote(text)} is not a schedule that k3s accepts`,
     'Give five cron fields such as "0 */6 * * *", or "@daily", or "@every 2h"',
   );
 }

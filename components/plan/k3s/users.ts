@@ -55,7 +55,7 @@ export function checkGrants(spec: Spec): Problem[] {
     {
       path: ["access", "users"],
       cause: `with api.oidc.groups, there are ${counts.subjects} users and groups in ${counts.namespaces} namespaces, and the limits are ${MOST.subjects} and ${MOST.namespaces}`,
-      remedy: "Put people into groups at an OIDC issuer, or write the bindings yourself",
+      remedy: "Put people into groups at an OIDC issuer, or create the RoleBindings yourself",
     },
   ];
 }

@@ -17,7 +17,9 @@ type Check = (text: string, context: Context) => Rejection | undefined;
 
 function matching(expected: string, pattern: RegExp): Check {
   return (text) =>
-    pattern.test(text) ? undefined : new Rejection(`k3s exits over ${quote(text)}`, `Give ${expected}`);
+    pattern.test(text)
+      ? undefined
+      : new Rejection(`${quote(text)} is not valid, and k3s would exit`, `Give ${expected}`);
 }
 
 function oneOf(...words: string[]): Check {
@@ -44,20 +46,23 @@ function isReserved(cidr: string, address: string): boolean {
 function checkClusterDns(text: string, { serviceCidrs, config }: Context): Rejection | undefined {
   const addresses = text.split(",").map((address) => address.trim());
   const malformed = addresses.find((address) => isIP(address) === 0);
-  if (malformed !== undefined) return new Rejection(`${quote(malformed)} is not an IP address`, "Give one");
+  if (malformed !== undefined)
+    return new Rejection(`${quote(malformed)} is not an IP address`, "Give an IP address");
   // Then only the kubelets get them, and they may be anywhere.
   if (elements("disable", config.disable).includes("coredns")) return undefined;
   const fault = (cause: string): Rejection =>
     new Rejection(
       `${cause}, so CoreDNS would get no Service and no name would resolve`,
-      "Remove it, and k3s takes the tenth address of the range",
+      "Remove it, and k3s uses the tenth address of the service CIDR",
     );
   for (const address of addresses) {
     const cidr = serviceCidrs.find((one) => contains(one, address));
     if (cidr === undefined)
-      return fault(`${address} is outside the range of Services, ${serviceCidrs.join(" and ")}`);
+      return fault(`${address} is outside the service CIDR, ${serviceCidrs.join(" and ")}`);
     if (isReserved(cidr, address))
-      return fault(`no Service can have the start of ${cidr}, and the API's Service has the next address`);
+      return fault(
+        `no Service can have the first address of ${cidr}, and the kubernetes Service has the second`,
+      );
   }
   const repeated = new Set(addresses.map(isIP)).size < addresses.length;
   return repeated ? fault("a Service has only one address of each family") : undefined;

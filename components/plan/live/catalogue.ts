@@ -54,7 +54,7 @@ function choices(location: string, catalogue: readonly ServerTypeOffer[]): strin
   const names = catalogue
     .filter(({ locations }) => locations.some((at) => at.name === location && inStock(at)))
     .map(({ name }) => name);
-  return `In ${location} there are ${names.join(", ") || "none at the moment"}`;
+  return `In ${location} you can order ${names.join(", ") || "no server type at the moment"}`;
 }
 
 export function checkType(
@@ -132,14 +132,14 @@ export function checkImage(
   const path = [...base, "image"];
   const remedy = `Choose one from \`hcloud image list --architecture ${architecture}\``;
   const refused = (cause: string): Finding[] => finding("error", { path, cause, remedy });
-  if (found === undefined) return refused(`Hetzner gives no image ${quote(image)} for ${architecture}`);
+  if (found === undefined) return refused(`Hetzner has no image ${quote(image)} for ${architecture}`);
   if (found.architecture !== architecture)
     return refused(`${quote(image)} is for ${found.architecture}, and the server type is ${architecture}`);
 
   const lastDay = found.deprecation?.unavailable_after;
-  const replacing = `${remedy}. Another image replaces the pool's nodes`;
+  const replacing = `${remedy}. Changing the image replaces the pool's nodes`;
   if (lastDay !== undefined && hasEnded(lastDay, now)) {
-    const cause = `${quote(image)} ended on ${lastDay.slice(0, 10)} for new servers, though existing ones keep running`;
+    const cause = `${quote(image)} has been unavailable for new servers since ${lastDay.slice(0, 10)}, though existing ones keep running`;
     return finding("error", { path, cause, remedy: replacing });
   }
   if (found.status !== "available") {
@@ -147,7 +147,7 @@ export function checkImage(
     return finding("error", { path, cause, remedy: "Wait until it is available, or choose another" });
   }
   if (lastDay === undefined) return [];
-  const cause = `${quote(image)} is deprecated, and no server can be made from it after ${lastDay.slice(0, 10)}`;
+  const cause = `${quote(image)} is deprecated, and no server can be created from it after ${lastDay.slice(0, 10)}`;
   return finding("warning", { path, cause, remedy: replacing });
 }
 
@@ -173,7 +173,7 @@ export function checkLimit(inProject: number, ordered: number, atMost: number = 
     cause: `the project will hold ${inProject + ordered} servers, and a new Hetzner account may have ${NEW_ACCOUNT_SERVERS} in all its projects`,
     remedy:
       "If a server fails with resource_limit_exceeded, request an increase under Limits in the Hetzner Console, " +
-      "or lower a count; `pulumi up` then goes on where it stopped",
+      "or lower a count; `pulumi up` then continues where it stopped",
   });
 }
 

@@ -57,16 +57,22 @@ function checkOwnCidr(kind: Kind, cidr: string, path: Path): Problem[] {
   if (family === IpFamily.Ipv6) {
     return [UNIQUE_LOCAL, GLOBAL_UNICAST].some((block) => within(cidr, block))
       ? []
-      : problem("is neither unique local nor global", "Use a part of fd00::/8, or leave it out");
+      : problem(
+          "is neither a unique local nor a global unicast IPv6 CIDR",
+          "Use a part of fd00::/8, or leave it out",
+        );
   }
   if (!NOT_ROUTED.some((block) => within(cidr, block))) {
     return problem(
-      "holds public addresses, which nodes could then no longer reach",
+      "contains public IP addresses, which nodes could then no longer reach",
       `Use a part of ${NOT_ROUTED.join(", ")}`,
     );
   }
   if (contains(cidr, HETZNER_GATEWAY)) {
-    return problem(`holds ${HETZNER_GATEWAY}, the gateway of every Cloud server`, "Use another range");
+    return problem(
+      `contains ${HETZNER_GATEWAY}, the default gateway of every Cloud server`,
+      "Use another CIDR",
+    );
   }
   return [];
 }
@@ -83,12 +89,12 @@ export function checkGivenCidrs(
     const name = FAMILY_NAMES[family];
     if (cidr === undefined) return [];
     if (!families.includes(family)) {
-      const cause = `${quote(cidr)} is ${name}, which the nodes do not have, and k3s would exit over that`;
-      return [{ path, cause, remedy: `Add ${family} to ipFamilies, or remove the range` }];
+      const cause = `${quote(cidr)} is ${name}, which the nodes do not have, so k3s would exit`;
+      return [{ path, cause, remedy: `Add ${family} to ipFamilies, or remove the CIDR` }];
     }
     if (more.length === 0) return checkOwnCidr(kind, cidr, path);
     return [
-      { path, cause: `there are ${more.length + 1} ${name} ranges`, remedy: "Give one for each family" },
+      { path, cause: `there are ${more.length + 1} ${name} CIDRs`, remedy: "Give one for each family" },
     ];
   });
 }
@@ -104,7 +110,7 @@ function checkRoom(cidr: string, nodeCount: number, path: Path): Problem[] {
   return [
     {
       path,
-      cause: `each node takes a /${bits}, so ${quote(cidr)} holds ${roomIn(cidr)} of the ${nodeCount} nodes`,
+      cause: `each node takes a /${bits}, so ${quote(cidr)} has room for only ${roomIn(cidr)} of the ${nodeCount} nodes`,
       remedy: `Use a /${bits - Math.ceil(Math.log2(nodeCount))} or wider; it cannot grow later`,
     },
   ];
@@ -142,7 +148,7 @@ export function planCidrs<K extends Kind>({
       const cidr = own ?? fallback;
       for (const [otherPath, other] of earlier.filter(([, other]) => overlap(cidr, other))) {
         const cause = `${quote(cidr)} overlaps ${formatPath(otherPath)} (${other})`;
-        problems.push({ path, cause, remedy: "Choose ranges that share no address" });
+        problems.push({ path, cause, remedy: "Choose CIDRs that do not overlap" });
       }
       earlier.push([path, cidr]);
       if (kind === "podCidrs") problems.push(...checkRoom(cidr, nodeCount, path));

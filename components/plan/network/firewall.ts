@@ -142,7 +142,7 @@ function checkSize(rules: readonly FirewallRule[]): Problem[] {
     problems.push({
       path: ["access"],
       cause: `the firewall would need ${sources} entries, and Hetzner allows ${SOURCES_PER_FIREWALL}`,
-      remedy: "Merge addresses into wider ranges; each range of nodePorts counts twice",
+      remedy: "Merge addresses into wider CIDRs; each CIDR in nodePorts counts twice",
     });
   }
   if (rules.length > RULES_PER_FIREWALL) {
@@ -157,10 +157,10 @@ function checkSize(rules: readonly FirewallRule[]): Problem[] {
 
 /** What listens on a node's public address too, and is only for other nodes or has a setting of its own. */
 const CLOSED: [protocol: string, port: number, what: string][] = [
-  ["tcp", SSH_PORT, "SSH, for which there is access.ssh"],
-  ["tcp", API_PORT, "the API, for which there is access.api"],
+  ["tcp", SSH_PORT, "SSH, which access.ssh controls"],
+  ["tcp", API_PORT, "the Kubernetes API, which access.api controls"],
   ["tcp", 10_250, "the kubelet"],
-  ["udp", 8472, "the pod network, which checks no sender"],
+  ["udp", 8472, "the pod network's VXLAN port, which has no authentication"],
 ];
 
 export function checkFirewalls(
@@ -182,8 +182,8 @@ export function checkFirewalls(
         : [
             {
               path: [...path, "sources"],
-              cause: "there is none",
-              remedy: 'Give ranges; everyone is ["0.0.0.0/0", "::/0"]',
+              cause: "the list is empty",
+              remedy: 'List at least one CIDR. To allow everyone, use ["0.0.0.0/0", "::/0"]',
             },
           ]),
     ];

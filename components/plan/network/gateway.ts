@@ -59,7 +59,7 @@ export function planGateway(
 function checkPrivatePool({ path: base, spec }: Pool, { gateway }: Spec, mesh: boolean): Problem[] {
   const path = [...base, "publicNetwork"];
   if (mesh) {
-    const cause = "a mesh joins nodes at their public addresses";
+    const cause = "a mesh connects nodes through their public IP addresses";
     return [{ path, cause, remedy: 'Remove it, or use network.mode "private" with a gateway' }];
   }
   const problems: Problem[] = [];
@@ -82,8 +82,8 @@ function checkAutoscaledAlike(pools: readonly Pool[]): Problem[] {
     .filter(({ spec }) => spec.publicNetwork !== first?.spec.publicNetwork)
     .map(({ path }) => ({
       path: [...path, "publicNetwork"],
-      cause: `the pool ${quote(first?.name)} has the other value, and the autoscaler has one setting for all its pools`,
-      remedy: "Give all autoscaled pools the same",
+      cause: `the pool ${quote(first?.name)} has a different value, and the autoscaler has one setting for all its pools`,
+      remedy: "Set the same value on all autoscaled pools",
     }));
 }
 
@@ -100,7 +100,7 @@ export function checkGateway(
   ];
   if (spec.gateway && mesh) {
     const remedy = 'Remove it, or use network.mode "private". On a mesh, access.peers needs no gateway';
-    problems.push({ path, cause: "a mesh has no Network for it to serve", remedy });
+    problems.push({ path, cause: "a gateway needs a Hetzner Network, and a mesh has none", remedy });
   }
   if (gateway === undefined) return problems;
   problems.push(
@@ -108,7 +108,7 @@ export function checkGateway(
     ...checkHostName(gateway.name, ["name"]),
   );
   if (Object.hasOwn(spec.publicAddresses, "gateway")) {
-    const cause = "the gateway's own address has this name at Hetzner";
+    const cause = "the gateway's own Primary IP has this name at Hetzner";
     problems.push({ path: ["publicAddresses", "gateway"], cause, remedy: "Rename it" });
   }
   if (spec.ssh.bastion) {

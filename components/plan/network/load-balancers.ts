@@ -45,7 +45,7 @@ function checkApi({ api, access }: Spec, nodes: readonly PlannedNode[]): Problem
     problems.push({
       path: [...path, "location"],
       cause: `from ${quote(location)} it cannot reach every control plane`,
-      remedy: "Put it and them into one network zone",
+      remedy: "Put the load balancer and the control planes in one network zone",
     });
   }
   return problems;
@@ -62,8 +62,9 @@ export function checkLoadBalancers(spec: Spec, nodes: readonly PlannedNode[]): P
     if (!(spec.ccm.enabled && spec.ccm.manageLoadBalancers)) {
       own.push({
         path,
-        cause: "only the CCM gives a load balancer its targets, and it is told not to",
-        remedy: "Turn on ccm.enabled and ccm.manageLoadBalancers",
+        cause:
+          "only the CCM adds targets to a load balancer, and the CCM or its load balancer support is disabled",
+        remedy: "Set ccm.enabled and ccm.manageLoadBalancers to true",
       });
     }
     return own;

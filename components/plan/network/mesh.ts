@@ -47,13 +47,13 @@ export function planMesh(
   if (ofFamily(parsed.cidrs, IpFamily.Ipv4) === undefined)
     problems.push({
       path: ["cidrs"],
-      cause: "there is no IPv4 range",
-      remedy: "Give one, beside any IPv6 one",
+      cause: "there is no IPv4 CIDR",
+      remedy: "Add one; an IPv6 CIDR can only be used together with it",
     });
   if (hubs.length === 0 || hubs.some((hub) => !names.includes(hub))) {
     problems.push({
       path: ["hubs"],
-      cause: `${quote(hubs)} is not a choice of the hosts`,
+      cause: `${quote(hubs)} is empty, or names a host that is not in hosts`,
       remedy: "Name one or more keys of hosts",
     });
   } else if (!hubs.includes(coordinator)) {
@@ -65,8 +65,8 @@ export function planMesh(
   }
   for (const name of behindNat.filter((one, index) => index > 0 || hubs.includes(one))) {
     const cause = hubs.includes(name)
-      ? "a hub has to be dialled"
-      : `${behindNat[0]} is behind NAT too, and the two could not dial each other`;
+      ? "a hub must accept incoming connections, so it cannot be behind NAT"
+      : `${behindNat[0]} is behind NAT too, and the two could not connect to each other`;
     problems.push({ path: ["hosts", name, "behindNat"], cause, remedy: "Give it an endpoint instead" });
   }
   refuse(problems);

@@ -43,7 +43,7 @@ export function checkMtu({ node, pod }: Mtu, families: readonly IpFamily[]): Pro
   return [
     {
       path: ["network", "mtu"],
-      cause: `${node} bytes between nodes leave pods ${pod}, and IPv6 needs ${SMALLEST_IPV6_MTU}`,
+      cause: `an MTU of ${node} between nodes leaves ${pod} for pods, and IPv6 needs ${SMALLEST_IPV6_MTU}`,
       remedy: `Use at least ${SMALLEST_IPV6_MTU + node - pod}, or ipFamilies [ipv4]`,
     },
   ];

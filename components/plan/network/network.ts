@@ -137,7 +137,7 @@ function checkPrivate(spec: Spec, { range, private: layout }: NetworkPlan, nodeC
   if (members > MEMBERS_PER_NETWORK) {
     add(
       ["network", "mode"],
-      `the network would have ${members} servers and load balancers, and holds ${MEMBERS_PER_NETWORK}`,
+      `the network would have ${members} servers and load balancers, and Hetzner allows ${MEMBERS_PER_NETWORK}`,
       'Use network.mode "mesh", or fewer nodes',
     );
   }
@@ -161,8 +161,8 @@ function checkPrivate(spec: Spec, { range, private: layout }: NetworkPlan, nodeC
   if (vSwitch?.cidr !== undefined && !isUsableSubnet(vSwitch.cidr, range)) {
     add(
       ["network", "vSwitch", "cidr"],
-      `${quote(vSwitch.cidr)} is not a part of network.nodeCidrs (${range}) from a /29 to a quarter of it`,
-      "Choose such a part, or a wider network.nodeCidrs",
+      `${quote(vSwitch.cidr)} must be a subnet of network.nodeCidrs (${range}), no smaller than a /29 and no larger than a quarter of it`,
+      "Choose such a subnet, or a wider network.nodeCidrs",
     );
   }
   if (vSwitch?.coupled && [id, vSwitch.id, vSwitch.cidr].includes(undefined)) {
@@ -181,7 +181,7 @@ function checkNetwork(spec: Spec, plan: NetworkPlan, nodeCount: number): Problem
   if (plan.mtu > widest) {
     problems.push({
       path: ["network", "mtu"],
-      cause: `the links between these nodes carry ${widest} bytes, and packets of ${plan.mtu} would be lost`,
+      cause: `the links between these nodes have an MTU of ${widest}, so packets of ${plan.mtu} bytes would be lost`,
       remedy: `Use at most ${widest}, or leave it out`,
     });
   }
@@ -189,7 +189,7 @@ function checkNetwork(spec: Spec, plan: NetworkPlan, nodeCount: number): Problem
   for (const key of (["id", "vSwitch"] as const).filter((name) => spec.network[name] !== undefined)) {
     problems.push({
       path: ["network", key],
-      cause: "a mesh has no use for this",
+      cause: "this applies only to a private network",
       remedy: 'Remove it, or use network.mode "private"',
     });
   }

@@ -62,14 +62,14 @@ const NODES_ONLY: [key: "tcpPorts" | "udpPorts", port: number, what: string][] =
   ["tcpPorts", 2379, "etcd"],
   ["tcpPorts", 2380, "etcd"],
   ["tcpPorts", 10_250, "the kubelet"],
-  ["udpPorts", 8472, "the pod network, which checks no sender"],
+  ["udpPorts", 8472, "the pod network's VXLAN port, which has no authentication"],
 ];
 
 function checkPorts(peer: PlannedPeer): Problem[] {
   return NODES_ONLY.filter(([key, port]) => peer[key].some((range) => includesPort(range, port))).map(
     ([key, port, what]) => ({
       path: pathOf(peer, key),
-      cause: `${port} is ${what}, and only for nodes`,
+      cause: `${port} is ${what}, and only nodes may reach it`,
       remedy: "Leave that port out",
     }),
   );
@@ -79,14 +79,18 @@ function checkCidr(cidr: string, network: NetworkPlan): Problem[] {
   const path = ["access", "peerCidr"];
   if (!isIpv4Cidr(cidr) || prefixLength(cidr) < 8 || prefixLength(cidr) > 24)
     return [
-      { path, cause: `${quote(cidr)} is no IPv4 range from /8 to /24`, remedy: "Give one, or leave it out" },
+      {
+        path,
+        cause: `${quote(cidr)} is not an IPv4 CIDR from /8 to /24`,
+        remedy: "Give one, or leave it out",
+      },
     ];
   return (["nodeCidrs", "podCidrs", "serviceCidrs"] as const)
     .filter((kind) => network[kind].some((other) => overlap(other, cidr)))
     .map((kind) => ({
       path,
       cause: `${quote(cidr)} overlaps network.${kind}`,
-      remedy: "Give the peers a range that neither the cluster nor their own networks use",
+      remedy: "Choose a CIDR that neither the cluster nor the peers' own networks use",
     }));
 }
 
@@ -100,8 +104,8 @@ function checkDistinct(peers: readonly PlannedPeer[]): Problem[] {
         cause:
           peer.publicKey === holder.publicKey
             ? `${formatPath(pathOf(holder))} has the same key, and WireGuard could not tell the two apart`
-            : `this key picks the address ${address}, and so does that of ${formatPath(pathOf(holder))}`,
-        remedy: "Make another key for whichever peer is new",
+            : `the address ${address} is derived from this key, and also from the key of ${formatPath(pathOf(holder))}`,
+        remedy: "Generate another key for whichever peer is new",
       },
     ],
   );
@@ -125,7 +129,7 @@ export function checkPeers(spec: Spec, network: NetworkPlan, peers: readonly Pla
     const remedy = 'Add one, as in gateway: { serverType: "cx23", location: "fsn1" }';
     problems.push({
       path,
-      cause: "in a private cluster, peers end at the gateway, and there is none",
+      cause: "in a private cluster, peers connect to the gateway, and there is none",
       remedy,
     });
   }
@@ -133,7 +137,7 @@ export function checkPeers(spec: Spec, network: NetworkPlan, peers: readonly Pla
     problems.push({
       path: ["ssh", "bastion"],
       cause:
-        "with access.ssh closed, steps go through the coordinator, and Pulumi's command provider makes only one hop",
+        "with access.ssh empty, SSH connections go through the coordinator, and Pulumi's command provider makes only one hop",
       remedy: "Remove it, or list its address in access.ssh",
     });
   }

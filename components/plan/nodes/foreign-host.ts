@@ -52,9 +52,11 @@ function unfitForK3s({ architecture = "amd64", cmdline = "" }: HostFacts): strin
   return [
     ...(["amd64", "arm64"].includes(architecture)
       ? []
-      : [`Its system is for ${architecture}. Install one for amd64 or arm64.`]),
+      : [`Its architecture is ${architecture}. Install an operating system for amd64 or arm64.`]),
     ...(noMemoryCgroup
-      ? ["Its kernel has the memory cgroup off, which the kubelet needs. Boot it with cgroup_enable=memory."]
+      ? [
+          "Its kernel has disabled the memory cgroup, which the kubelet needs. Boot it with cgroup_enable=memory.",
+        ]
       : []),
   ];
 }
@@ -65,7 +67,7 @@ export function foreignObstacles(facts: HostFacts, needs: ForeignNeeds): string[
     .filter(({ address, port }) => includesPort(needs.nodePorts, port) && !LOCAL_ONLY.test(address))
     .map(
       ({ protocol, port }) =>
-        `Something listens on ${protocol} port ${port}, which is among the node ports (${needs.nodePorts}) and would be shut. Stop it, or move it.`,
+        `Something listens on ${protocol} port ${port}, which is among the node ports (${needs.nodePorts}) and would be blocked by the firewall. Stop it, or move it.`,
     );
   return [...findObstacles(facts, needs), ...unfitForK3s(facts), ...new Set(shut)];
 }
@@ -80,16 +82,18 @@ export function packetOf(mtu: number): number {
 
 /** `measured` is what path.sh printed. */
 export function judgePath({ address, mtu }: MeshPath, measured: number | null): string[] {
-  const skipping = "To go on without that check, set checkMtu: false.";
+  const skipping = "To skip that check, set checkMtu: false.";
   if (measured === null)
-    return [`It has no ping, with which the MTU of its path is measured. Install iputils-ping. ${skipping}`];
+    return [
+      `It has no ping command, which is needed to measure the path MTU. Install iputils-ping. ${skipping}`,
+    ];
   if (measured === 0)
     return [
-      `Its pings to the node at ${address} get no answer, so the MTU of its path is unknown. Let ICMP pass. ${skipping}`,
+      `Its pings to the node at ${address} get no answer, so the path MTU is unknown. Allow ICMP. ${skipping}`,
     ];
   if (measured >= packetOf(mtu)) return [];
   return [
-    `Its path to ${address} carries ${measured} bytes, and the mesh sends ${packetOf(mtu)}, so large packets would be lost. ` +
-      `Give it a wider path, or join it to a new cluster with network.mtu: ${measured - WIREGUARD_OVERHEAD}.`,
+    `Its path MTU to ${address} is ${measured}, and the mesh needs ${packetOf(mtu)}, so large packets would be lost. ` +
+      `Raise the path MTU, or join it to a new cluster with network.mtu: ${measured - WIREGUARD_OVERHEAD}.`,
   ];
 }

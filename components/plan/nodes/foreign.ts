@@ -50,7 +50,7 @@ export function checkHostAddress({ path: base, spec }: PlannedHost, address: str
   return [
     {
       path,
-      cause: `${quote(address)} is not a public IPv4 address, which the other nodes need to dial the host`,
+      cause: `${quote(address)} is not a public IPv4 address, which the other nodes need to connect to the host`,
       remedy: "Give that address, or set behindNat: true",
     },
   ];
@@ -87,7 +87,7 @@ function marksOf({ spec: { address, behindNat, ssh } }: PlannedHost): string[] {
 function collision({ path }: PlannedHost, holder: PlannedHost, mark: string): Problem[] {
   const other = formatPath(holder.path);
   if (mark === "behindNat") {
-    const cause = `${other} is behind NAT too, and the two could not dial each other`;
+    const cause = `${other} is behind NAT too, and the two could not connect to each other`;
     const remedy =
       "For one of them, forward UDP port 51820 from a fixed public address, give that address, and remove behindNat";
     return [{ path: [...path, mark], cause, remedy }];
@@ -106,7 +106,7 @@ export function checkHosts(hosts: readonly PlannedHost[], { mesh, addressOwner }
     problems.push({ path: ["hosts"], cause, remedy: 'Use network.mode "mesh"' });
   } else if (addressOwner === AddressOwner.Hcloud) {
     const cause =
-      'with the address owner "hcloud", only the CCM initialises nodes, and it knows no foreign host';
+      'with the address owner "hcloud", only the CCM initialises nodes, and it cannot initialise a host outside Hetzner';
     problems.push({ path: ["hosts"], cause, remedy: 'Use network.addressOwner "k3s"' });
   }
   return problems;

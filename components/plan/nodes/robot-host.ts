@@ -95,7 +95,7 @@ export function findObstacles(facts: HostFacts, { ranges, ports, vlan, meshPort 
       : ranges.filter((cidr) => overlap(cidr, route));
     return clashes.map(
       (cidr) =>
-        `Its route to ${route}${dev ? ` over ${dev}` : ""} overlaps the cluster's ${cidr}. Remove the route, or give the cluster other ranges.`,
+        `Its route to ${route}${dev ? ` over ${dev}` : ""} overlaps the cluster's ${cidr}. Remove the route, or give the cluster other CIDRs.`,
     );
   });
   const taken = ports.filter((needed) =>

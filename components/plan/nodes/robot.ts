@@ -71,7 +71,7 @@ function layoutFaults(
     [
       !mounts.includes("/") || new Set(mounts).size < mounts.length,
       `the mount points are ${quote(mounts)}`,
-      'Give "/", and each other one once',
+      'Include "/", and list each mount point only once',
     ],
     [
       partitions.slice(0, -1).some(({ size }) => size === "all"),
@@ -131,13 +131,13 @@ export function checkMachine({ ssh, install }: RobotMachineSpec, path: Path): Pr
       .map((key) => ({
         path: [...path, "ssh", key],
         cause: "this is required to adopt a running server",
-        remedy: `Give ${key === "hostKey" ? "the line in its /etc/ssh/ssh_host_ed25519_key.pub" : "a key that logs in to it"}, or install it anew with \`install\``,
+        remedy: `Give ${key === "hostKey" ? "the line in its /etc/ssh/ssh_host_ed25519_key.pub" : "a key that logs in to it"}, or reinstall it with \`install\``,
       }));
   }
   const stock = ssh.user === "root" && ssh.port === 22 && ssh.hostKey === undefined;
   const problem = {
     path: [...path, "ssh"],
-    cause: "an installed system has root on port 22, and a new host key",
+    cause: "after `install`, the server has the user root, SSH on port 22 and a new host key",
     remedy: "Leave out user, port and hostKey; or, to keep the system that runs there, leave out `install`",
   };
   return [...(stock ? [] : [problem]), ...checkInstall(install, [...path, "install"])];
@@ -162,8 +162,8 @@ export function checkRobots(robots: readonly PlannedRobot[], cidr: string): Prob
     ) {
       problems.push({
         path: [...path, "privateIp"],
-        cause: `${spec.privateIp} is no host's address in ${cidr}`,
-        remedy: "Choose one there, or set that range (for a vSwitch, network.vSwitch.cidr)",
+        cause: `${spec.privateIp} is not a usable host address in ${cidr}`,
+        remedy: "Choose an address in that CIDR, or change the CIDR (for a vSwitch, network.vSwitch.cidr)",
       });
     }
     return problems;

@@ -88,7 +88,7 @@ describeInLab("workers from anywhere", (context) => {
       "interface wg-mesh",
       "tcp port 10250",
       "among the node ports",
-      /carries 140\d bytes, and the mesh sends 1480/,
+      /path MTU to \S+ is 140\d, and the mesh needs 1480/,
     ])
       expect(output).toMatch(cause);
     await lab.onServer(

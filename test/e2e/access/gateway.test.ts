@@ -177,7 +177,9 @@ describeInLab("nodes behind a gateway", (context) => {
     test("its gateway is not replaced while it is the only way in", async () => {
       change({ gateway: { ...POOL, generation: 2 } });
       const { id } = await gateway();
-      expect(await failingUp(stack)).toContain("the gateway at which the tunnel ends is to be made anew");
+      expect(await failingUp(stack)).toContain(
+        "the gateway at which the WireGuard tunnel ends has yet to be created or replaced",
+      );
       expect((await gateway()).id).toBe(id);
     });
 

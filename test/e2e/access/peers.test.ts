@@ -47,7 +47,9 @@ describeInLab("a mesh that is closed to all but its peers", (context) => {
 
   test("a first update with both lists closed buys nothing, and names the two steps", async () => {
     attempt({ access: { ...CLOSED, peers } });
-    expect(await failingUp(stack)).toContain("access.ssh: it is closed, and a new cluster has no tunnel yet");
+    expect(await failingUp(stack)).toContain(
+      "access.ssh: the list is empty, and a new cluster has no WireGuard tunnel yet",
+    );
     expect(await lab.servers()).toEqual([]);
   });
 
@@ -57,7 +59,7 @@ describeInLab("a mesh that is closed to all but its peers", (context) => {
     attempt({ access: { ...OPEN, ssh: ["198.51.100.0/24"], peers } });
     expect(await stack.run(["preview"])).toContain(`access.ssh: it no longer has ${CLIENTS.deployer}`);
     attempt({ access: { ...CLOSED, peers } });
-    expect(await stack.run(["preview"])).toContain("through the peers' tunnel, so it would be locked out");
+    expect(await stack.run(["preview"])).toContain("through the WireGuard tunnel, so it would be locked out");
     expect(await failingUp(stack)).toContain("so it would be locked out");
     expect(await canConnect(lab, "deployer", nodeOf(worker).externalIps[0], 22)).toBe(true);
   });

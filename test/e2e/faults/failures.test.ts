@@ -44,7 +44,7 @@ describeInLab("bad input and failures, on the root project", (context) => {
     expect(output).toContain('workers.Big_Pool: "Big_Pool" makes no valid host name');
     expect(output).toContain('a kubelet may not set "node-role.kubernetes.io/worker"');
     expect(output).toContain('network.podCidrs: "10.64.0.0/14" overlaps network.nodeCidrs');
-    expect(output).toContain("k3s.workerConfig.tls-san: only control planes know this key");
+    expect(output).toContain("k3s.workerConfig.tls-san: only control planes accept this key");
     expect(output).not.toMatch(/^\s+at /m);
     expect(await inventory(lab)).toEqual([]);
   });
@@ -67,8 +67,10 @@ describeInLab("bad input and failures, on the root project", (context) => {
         'workers.elsewhere.serverType: "cpx21" is offered in ash, hil, and not in fsn1',
       );
       expect(output).toContain('workers.withdrawn.serverType: "cx22" can no longer be ordered in fsn1');
-      expect(output).toContain('workers.old.image: Hetzner gives no image "debian-9" for x86');
-      expect(output).toContain('workers.ended.image: "debian-11" ended on 2026-11-30');
+      expect(output).toContain('workers.old.image: Hetzner has no image "debian-9" for x86');
+      expect(output).toContain(
+        'workers.ended.image: "debian-11" has been unavailable for new servers since 2026-11-30',
+      );
       expect(output).toContain('workers.scarce.serverType: "cax11" is sold out in fsn1');
       expect(await inventory(lab)).toEqual([]);
     },

@@ -27,11 +27,11 @@ test.each([
   ],
   [
     { csi: { enabled: true, values: { controller: { hcloudToken: { value: "hunter2" } } } } },
-    "the plan decides where the token is",
+    "this package manages how the driver gets its token",
   ],
   [
     { csi: { enabled: true, values: { storageClasses: [{ name: "hcloud-volumes" }] } } },
-    "the plan makes a class of this name",
+    "this package creates a StorageClass with this name",
   ],
   [{ ...TRAEFIK, traefik: { loadBalancer: "wbe" } }, 'Did you mean "web"?'],
   [
@@ -63,7 +63,7 @@ test.each([
   [worker({ sysctls: { "../x": 1 } }), "this is not the name of a sysctl"],
   [worker({ sysctls: { "vm.swappiness": "1\nkernel.panic=1" } }), "Give a value on one line"],
   [rules({ web: { port: "90-80", sources: "10.0.0.1" } }), "Give a port from 1 to 65535"],
-  [rules({ web: { port: 443 } }), "access.rules.web.sources: there is none"],
+  [rules({ web: { port: 443 } }), "access.rules.web.sources: the list is empty"],
   [rules({ all: { port: "10000-11000", sources: "10.0.0.1" } }), "tcp/10250 is the kubelet"],
   [rules(manyRules), "the firewall would need 52 rules, and Hetzner allows 50"],
   [{ ...ADDRESSES, ...worker({ publicAddresses: "c" }) }, 'publicAddresses has no "c"'],

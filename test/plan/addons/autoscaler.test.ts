@@ -67,12 +67,12 @@ test.each([
   [{ extraArgs: { "scan-interval": "1m" } }, "use autoscaler.scanSeconds"],
   [{ extraArgs: { "scan-interval_2": "1m" } }, "use autoscaler.scanSeconds"],
   [{ extraArgs: { "enforce-node-group-min-size": false } }, "contradicts"],
-  [{ customArgs: ["--leader-elect=false"] }, "the plan decides the autoscaler's leader-elect"],
-  [{ customArgs: ["--nodes=0:1:cx23:fsn1:mine"] }, "give a pool of workers autoscale"],
-  [{ autoscalingGroups: [{ name: "mine" }] }, "give a pool of workers autoscale"],
+  [{ customArgs: ["--leader-elect=false"] }, "this package manages the autoscaler's leader-elect"],
+  [{ customArgs: ["--nodes=0:1:cx23:fsn1:mine"] }, "set autoscale on a worker pool"],
+  [{ autoscalingGroups: [{ name: "mine" }] }, "set autoscale on a worker pool"],
   [{ image: { tag: "v1.35.0" } }, "use autoscaler.release"],
-  [{ extraEnv: { HCLOUD_PUBLIC_IPV4: false } }, "the plan decides the autoscaler's HCLOUD_PUBLIC_IPV4"],
-  [{ extraEnv: { HCLOUD_TOKEN: "hunter2" } }, "the plan decides the autoscaler's HCLOUD_TOKEN"],
+  [{ extraEnv: { HCLOUD_PUBLIC_IPV4: false } }, "this package manages the autoscaler's HCLOUD_PUBLIC_IPV4"],
+  [{ extraEnv: { HCLOUD_TOKEN: "hunter2" } }, "this package manages the autoscaler's HCLOUD_TOKEN"],
   [{ extraEnvSecrets: { HCLOUD_TOKEN: { name: "hunter2" } } }, "use autoscaler.token"],
 ])("%j is refused", (values, message) => {
   const found = problems(spec({ workers, autoscaler: { values } }));

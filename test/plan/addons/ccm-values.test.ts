@@ -85,13 +85,16 @@ test.each([
   [{ args: { controllers: "cloud-node-controller,-cloud-node,*" } }, "contradicts the planned"],
   [{ args: { cloud_provider: "aws" } }, "this is not the name of a flag"],
   [{ args: { v: '1"\n- "--controllers=*' } }, "the chart cannot pass on a quote"],
-  [{ env: { "X\n- name: HCLOUD_NETWORK": { value: "7" } } }, "this is not the name of a variable"],
+  [
+    { env: { "X\n- name: HCLOUD_NETWORK": { value: "7" } } },
+    "this is not the name of an environment variable",
+  ],
   [
     { env: { HCLOUD_INSTANCES_ADDRESS_FAMILY: { value: "dualstack" } } },
     '"dualstack" contradicts the planned "ipv4"',
   ],
   [{ env: { ROBOT_ENABLED: { value: "1" } } }, '"1" contradicts the planned "false"'],
-  [{ args: { "controllers=*": "" } }, "a key holds a value"],
+  [{ args: { "controllers=*": "" } }, "the key contains both a flag and its value"],
   [
     { networking: { enabled: true } },
     'ccm.values.networking.enabled: "true" contradicts the planned "false"',

@@ -34,10 +34,10 @@ test("every port behind the load balancer expects its PROXY header, and no other
 test.each([
   [
     { ports: { dns: exposed(5353, { protocol: "UDP" }) } },
-    "ports.dns.protocol: Hetzner's load balancers carry no",
+    "ports.dns.protocol: Hetzner's load balancers do not support",
   ],
   [{ ports: { websecure: { http3: { enabled: true } } } }, "ports.websecure.http3.enabled: Hetzner's"],
-  [FOUR_MORE, "an lb11 has 5 services, and Traefik exposes 6 ports"],
+  [FOUR_MORE, "an lb11 supports 5 services, and Traefik exposes 6 ports"],
   [{ service: { annotationsTCP: { [`${PREFIX}name`]: "other" } } }, 'contradicts the planned "shop-lb-web"'],
   [{ service: { annotations: { [`${PREFIX}disable-public-network`]: "true" } } }, 'the planned "false"'],
   [{ service: { spec: { loadBalancerClass: "other" } } }, "the plan, which leaves it unset"],

@@ -41,7 +41,7 @@ test.each(["30 2 * * MON-FRI", "*/15 0,12 1 * ?", "@daily", "@every 1h30m"])(
 test.each([
   [
     backedUp({ endpoint: "https://user:hunter2@fsn1.example.com" }),
-    /^backups.endpoint: this is not a host alone(?!.*hunter2)/,
+    /^backups.endpoint: this must be a host name, with no path or credentials(?!.*hunter2)/,
   ],
   [backedUp({ endpoint: "fsn1.example.com/etcd" }), /the bucket and the keys in their own fields/],
   [backedUp({ schedule: "0 0 * * * *" }), /backups.schedule: .* Give five cron fields/],

@@ -51,8 +51,8 @@ describe("api.oidc", () => {
     [{ clientId: "a,anonymous-auth=true" }, "clientId:"],
     [{ prefix: "" }, "prefix:"],
     [{ prefix: "system:" }, "prefix:"],
-    [{ certificateAuthority: "hush" }, "this is not certificates alone"],
-    [{ certificateAuthority: CA.key + CA.certificate }, "this is not certificates alone"],
+    [{ certificateAuthority: "hush" }, "this must contain only PEM certificates"],
+    [{ certificateAuthority: CA.key + CA.certificate }, "this must contain only PEM certificates"],
   ])("refuses %j", (changes, message) => {
     const [found, ...others] = problems(withOidc(changes));
     expect([found, others]).toEqual([expect.stringContaining(message), []]);

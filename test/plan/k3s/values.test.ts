@@ -5,9 +5,9 @@ const server = (controlPlaneConfig, changes) =>
 const DUAL = { network: { ipFamilies: ["ipv4", "ipv6"], serviceCidrs: ["10.43.0.0/16", "fd43::/112"] } };
 
 test.each([
-  [{ "cluster-dns": "10.77.0.10" }, "outside the range of Services, 10.43.0.0/16"],
-  [{ "cluster-dns": "10.43.0.10,fd43::a" }, "outside the range of Services"],
-  [{ "cluster-dns": "10.43.0.1" }, "the API's Service"],
+  [{ "cluster-dns": "10.77.0.10" }, "outside the service CIDR, 10.43.0.0/16"],
+  [{ "cluster-dns": "10.43.0.10,fd43::a" }, "outside the service CIDR"],
+  [{ "cluster-dns": "10.43.0.1" }, "the kubernetes Service"],
   [{ "cluster-dns": "10.43.0.0" }, "no Service can have"],
   [{ "cluster-dns": ["10.43.0.10", "10.43.0.11"] }, "one address of each family"],
   [{ "cluster-dns": "dns.example", disable: "coredns" }, "is not an IP address"],

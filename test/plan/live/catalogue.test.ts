@@ -22,7 +22,7 @@ function check(serverType, date, location = "fsn1") {
 
 test("a deprecated type is a warning until its last day, and refused after it", () => {
   expect(check("cx22", "2025-12-31")).toMatchObject([
-    { severity: "warning", remedy: "In fsn1 there are cx23" },
+    { severity: "warning", remedy: "In fsn1 you can order cx23" },
   ]);
   for (const type of ["cx22", "cx32"])
     expect(check(type, "2026-01-02")).toMatchObject([
@@ -36,7 +36,7 @@ test("a type that is sold out is refused, with what can be had and the way to tr
       severity: "error",
       path: ["serverType"],
       cause: '"cax41" is sold out in fsn1 at the moment',
-      remedy: "In fsn1 there are cx23. It is in stock in hel1. To try anyway, set a switch",
+      remedy: "In fsn1 you can order cx23. It is in stock in hel1. To try anyway, set a switch",
     },
   ]);
   expect(check("cax41", "2026-01-01", "hel1")).toEqual([]);
@@ -54,9 +54,9 @@ test.each([
     "before its last day",
     ENDING,
     "2025-12-31",
-    [["warning", "no server can be made from it after 2026-01-01"]],
+    [["warning", "no server can be created from it after 2026-01-01"]],
   ],
-  ["after its last day", ENDING, "2026-01-02", [["error", "ended on 2026-01-01"]]],
+  ["after its last day", ENDING, "2026-01-02", [["error", "unavailable for new servers since 2026-01-01"]]],
   ["of another architecture", { architecture: "arm" }, "2026-01-02", [["error", "is for arm"]]],
   ["that is still being made", { status: "creating" }, "2026-01-02", [["error", '"creating"']]],
 ])("an image %s", (_, changes, date, expected) => {

@@ -50,13 +50,13 @@ test.each([
   [{ ipFamilies: ["ipv6", "ipv6"] }, "repeats a family"],
   [
     { mtu: 1349 },
-    "network.mtu: 1349 bytes between nodes leave pods 1279, and IPv6 needs 1280. Use at least 1350",
+    "network.mtu: an MTU of 1349 between nodes leaves 1279 for pods, and IPv6 needs 1280. Use at least 1350",
   ],
-  [{ mtu: 1500 }, "the links between these nodes carry 1420 bytes"],
-  [{ podCidrs: "fd00::/64" }, 'each node takes a /64, so "fd00::/64" holds 1 of the 2 nodes'],
+  [{ mtu: 1500 }, "the links between these nodes have an MTU of 1420"],
+  [{ podCidrs: "fd00::/64" }, 'each node takes a /64, so "fd00::/64" has room for only 1 of the 2 nodes'],
   [{ podCidrs: "fd00::/40" }, "Use a prefix from /48 to /64"],
   [{ serviceCidrs: "fd00::/64" }, "Use a prefix from /108 to /124"],
-  [{ nodeCidrs: "fe80::/64" }, "is neither unique local nor global"],
+  [{ nodeCidrs: "fe80::/64" }, "is neither a unique local nor a global unicast IPv6 CIDR"],
   [{ podCidrs: "fd00::/56", serviceCidrs: "fd00::/112" }, "overlaps network.podCidrs"],
 ])("%j is refused", (network, message) => {
   expect(problems(dual(network))).toEqual([expect.stringContaining(message)]);

@@ -79,12 +79,15 @@ test("names and addresses that live clusters hold", () => {
 });
 
 test.each([
-  [{ workers: { eu: HIDDEN } }, "workers.eu.publicNetwork: a mesh joins nodes at their public addresses"],
+  [
+    { workers: { eu: HIDDEN } },
+    "workers.eu.publicNetwork: a mesh connects nodes through their public IP addresses",
+  ],
   [
     { ...BEHIND_GATEWAY, gateway: undefined },
     "workers.eu.publicNetwork: a server without a public address reaches",
   ],
-  [{ gateway: POOL }, "gateway: a mesh has no Network"],
+  [{ gateway: POOL }, "gateway: a gateway needs a Hetzner Network"],
   [{ ...BEHIND_GATEWAY, gateway: { ...POOL, location: "ash" } }, 'gateway.location: "ash" is in us-east'],
   [{ ...BEHIND_GATEWAY, ssh: { bastion: BASTION } }, "ssh.bastion: the gateway is a bastion itself"],
   [
@@ -104,7 +107,7 @@ test.each([
       ...BEHIND_GATEWAY,
       workers: { a: { ...POOL, autoscale: { max: 1 } }, b: { ...HIDDEN, autoscale: { max: 1 } } },
     },
-    'workers.b.publicNetwork: the pool "a" has the other value',
+    'workers.b.publicNetwork: the pool "a" has a different value',
   ],
   [
     { ...BEHIND_GATEWAY, workers: { eu: { ...HIDDEN, count: 99 } } },
@@ -112,7 +115,7 @@ test.each([
   ],
   [
     { network: { mode: "private" }, ...withPeers({ laptop }) },
-    "access.peers: in a private cluster, peers end at the gateway",
+    "access.peers: in a private cluster, peers connect to the gateway",
   ],
   [withPeers({ a: laptop, b: laptop }), "access.peers.b.publicKey: access.peers.a has the same key"],
   [
@@ -133,8 +136,8 @@ test.each([
     withPeers({ laptop }, { peerCidr: "10.43.0.0/24" }),
     'access.peerCidr: "10.43.0.0/24" overlaps network.serviceCidrs',
   ],
-  [withPeers({ laptop }, { peerCidr: "fd00::/64" }), 'access.peerCidr: "fd00::/64" is no IPv4 range'],
-  [{ ...withPeers({ laptop }), ssh: { bastion: BASTION } }, "ssh.bastion: with access.ssh closed"],
+  [withPeers({ laptop }, { peerCidr: "fd00::/64" }), 'access.peerCidr: "fd00::/64" is not an IPv4 CIDR'],
+  [{ ...withPeers({ laptop }), ssh: { bastion: BASTION } }, "ssh.bastion: with access.ssh empty"],
   [{ hosts: { gpu: HOST }, network: { addressOwner: "hcloud" } }, 'hosts: with the address owner "hcloud"'],
   [{ hosts: { gpu: HOST }, network: { mode: "private" } }, "hosts: only Hetzner's servers can join"],
   [

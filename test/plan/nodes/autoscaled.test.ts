@@ -80,7 +80,7 @@ test.each([
     "has 47 characters, and its servers' names leave room for 46",
   ],
   [withPool(burst({}, { max: 2000 })), "the spec has 2001 nodes"],
-  [withPool(burst(), { network: { podCidrs: ["10.128.0.0/20"] } }), "holds 16 of the 21 nodes"],
+  [withPool(burst(), { network: { podCidrs: ["10.128.0.0/20"] } }), "has room for only 16 of the 21 nodes"],
   [
     withPool(burst({}, { max: 253 }), { network: { nodeCidrs: ["10.8.0.0/24"] } }),
     "has 253 addresses for 254 nodes",

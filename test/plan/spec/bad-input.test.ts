@@ -55,10 +55,13 @@ test.each([
     'network.serviceCidrs: "10.128.4.0/22" overlaps network.podCidrs (10.128.0.0/12)',
   ],
   [{ network: { nodeCidrs: ["10.64.0.0/25"] } }, "Use a prefix from /8 to /24"],
-  [{ network: { nodeCidrs: ["11.0.0.0/16"] } }, "holds public addresses"],
-  [{ network: { podCidrs: ["172.16.0.0/12"] } }, "holds 172.31.1.1, the gateway of every Cloud server"],
-  [{ network: { podCidrs: ["10.128.0.0/24"] } }, "holds 1 of the 2 nodes. Use a /23 or wider"],
-  [{ network: { podCidrs: ["10.128.0.0/12", "10.160.0.0/12"] } }, "there are 2 IPv4 ranges"],
+  [{ network: { nodeCidrs: ["11.0.0.0/16"] } }, "contains public IP addresses"],
+  [
+    { network: { podCidrs: ["172.16.0.0/12"] } },
+    "contains 172.31.1.1, the default gateway of every Cloud server",
+  ],
+  [{ network: { podCidrs: ["10.128.0.0/24"] } }, "has room for only 1 of the 2 nodes. Use a /23 or wider"],
+  [{ network: { podCidrs: ["10.128.0.0/12", "10.160.0.0/12"] } }, "there are 2 IPv4 CIDRs"],
   [{ network: { nodeCidrs: ["fd00::/64"] } }, "is IPv6, which the nodes do not have"],
   [{ network: { nodeCidrs: "10.0.0.0/24" }, ...worker({ count: 253 }) }, "has 253 addresses for 254 nodes"],
   [
@@ -81,17 +84,17 @@ test.each([
     { network: { mode: "private" }, ...robot({}) },
     "network.vSwitch: a Robot server reaches a private network only through a vSwitch",
   ],
-  [{ network: { vSwitch: { vlan: 4000 } } }, "network.vSwitch: a mesh has no use for this"],
+  [{ network: { vSwitch: { vlan: 4000 } } }, "network.vSwitch: this applies only to a private network"],
   [
     vSwitch({ vlan: 3999 }),
     "network.vSwitch.vlan: 3999 is not valid here. Give a whole number from 4000 to 4091",
   ],
   [vSwitch({ vlan: 4092 }), "network.vSwitch.vlan: 4092 is not valid here"],
-  [vSwitch({ cidr: "10.1.0.0/24" }), '"10.1.0.0/24" is not a part of network.nodeCidrs'],
+  [vSwitch({ cidr: "10.1.0.0/24" }), '"10.1.0.0/24" must be a subnet of network.nodeCidrs'],
   [vSwitch({ coupled: true }), "Give network.id, network.vSwitch.id and network.vSwitch.cidr too"],
   [
     { ...vSwitch({}), ...robot({ privateIp: "10.0.64.1" }) },
-    "10.0.64.1 is no host's address in 10.0.64.0/18",
+    "10.0.64.1 is not a usable host address in 10.0.64.0/18",
   ],
   [
     {
@@ -117,7 +120,10 @@ test.each([
     robot({ install: undefined }),
     "robot.servers.metal.ssh.hostKey: this is required to adopt a running server",
   ],
-  [robot({ ssh: { hostKey: "key" } }), "an installed system has root on port 22, and a new host key"],
+  [
+    robot({ ssh: { hostKey: "key" } }),
+    "after `install`, the server has the user root, SSH on port 22 and a new host key",
+  ],
   [install({ raidLevel: 5, drives: ["sda", "sdb"] }), "RAID 5 needs 3 drives"],
   [install({ raidLevel: 0, partitions: { mount: "/", size: "all" } }), "a server cannot boot from RAID 0"],
   [
@@ -127,11 +133,14 @@ test.each([
   [install({ partitions: { mount: "/", size: "1G" } }), "/ is too small. Give it at least 1500M"],
   [install({ raidLevel: "none" }), "without RAID, the system goes onto one drive"],
   [install({ drives: "sda\nIMAGE x" }), "Give a drive"],
-  [install({ partitions: [{ mount: "/var", size: "all" }] }), 'Give "/", and each other one once'],
+  [
+    install({ partitions: [{ mount: "/var", size: "all" }] }),
+    'Include "/", and list each mount point only once',
+  ],
   [{ loadBalancers: { web: { location: "sin" } } }, "ap-southeast has no node"],
   [
     { loadBalancers: { web: { location: "fsn1" } }, ccm: { manageLoadBalancers: false } },
-    "only the CCM gives a load balancer its targets",
+    "only the CCM adds targets to a load balancer",
   ],
   [
     { api: { loadBalancer: { location: "fsn1" } } },
@@ -168,7 +177,7 @@ test.each([
     { ssh: { bastion: { address: "192.0.2.1", privateKey: "key" } } },
     "ssh.bastion.hostKey: this is required",
   ],
-  [{ ccm: { token: "a", existingSecret: "b" } }, "ccm.existingSecret: a token is given too"],
+  [{ ccm: { token: "a", existingSecret: "b" } }, "ccm.existingSecret: token is set too"],
 ])("case %# is refused, with its path, cause and remedy", (changes, message) => {
   expect(problems(spec(changes))).toContainEqual(
     expect.stringMatching(message instanceof RegExp ? message : message.replace(/[^\w ]/g, "\\$&")),
