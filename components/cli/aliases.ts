@@ -22,7 +22,7 @@ function checkSize(node: Node, { values, characters }: Size): void {
     (values > LIMITS.values && `${LIMITS.values.toLocaleString("en")} keys and values`) ||
     (characters > LIMITS.characters && `${LIMITS.characters / 1_000_000} MB`);
   if (excess)
-    throw new NodeFault(node, `With any aliases written out, the file has more than ${excess}. Shorten it`);
+    throw new NodeFault(node, `With any aliases expanded, the file has more than ${excess}. Shorten it`);
 }
 
 /** Afterwards a node may stand in several places. No message names an anchor, since a password may start with `*`. */
@@ -39,7 +39,7 @@ export function expandAliases(document: Document): void {
     if (!isNode(node)) return node;
     const target = isAlias(node) ? anchors.get(node.source) : read(node, level);
     if (target === undefined)
-      throw new NodeFault(node, "No anchor before this alias has its name. If it is text, put it in quotes");
+      throw new NodeFault(node, "This alias refers to no earlier anchor. If it is text, put it in quotes");
     const size = sizes.get(target);
     if (size === undefined)
       throw new NodeFault(node, "Inside its own anchor, an alias cannot be expanded. Write its value out");

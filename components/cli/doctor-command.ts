@@ -21,8 +21,8 @@ async function examine(target: Target): Promise<Report> {
 /** Left to Node, it would exit with 1, which means findings, and print a message that may quote what was read. */
 function unexpected(error: unknown): CannotLook {
   return new CannotLook(
-    `An answer of kubectl or of Hetzner had a shape that the doctor does not know (${whereFrom(error)})`,
-    "Check HCLOUD_ENDPOINT and ROBOT_ENDPOINT if they are set, and otherwise report this",
+    `A response from kubectl or Hetzner has an unexpected format (${whereFrom(error)})`,
+    "Check HCLOUD_ENDPOINT and ROBOT_ENDPOINT if they are set, and otherwise report this as a bug",
   );
 }
 

@@ -14,7 +14,7 @@ export async function reading<T>(source: string, work: () => Promise<T>): Promis
   } catch (error) {
     if (error instanceof InputError) throw error;
     throw new InputError(
-      `${source} has a shape that this command does not know (${whereFrom(error)}). If nobody has edited it, report this.`,
+      `${source} has an unexpected format (${whereFrom(error)}). If nobody has edited it, report this as a bug.`,
     );
   }
 }

@@ -11,9 +11,7 @@ export function parseJsonFile(file: string, text: string, advice: string): unkno
     // The parser's message quotes the file, which may hold secrets.
     if (text.trim() === "") throw refusal("is empty, as when Pulumi could not start");
     throw refusal(
-      /^[ \t]*\/[/*]/m.test(text)
-        ? "has a comment, which JSON does not allow"
-        : "is not one whole JSON value",
+      /^[ \t]*\/[/*]/m.test(text) ? "has a comment, which JSON does not allow" : "is not valid JSON",
     );
   }
   if (!isShallow(json)) throw refusal(`is nested more than ${MOST_LEVELS} levels deep`);

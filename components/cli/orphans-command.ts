@@ -20,12 +20,12 @@ function describe({ kind, id, name, reason, urn }: Orphan): string[] {
   if (reason === "kept") return [`${kind} ${name} (${id}) was left by a destroy.`, remove];
   if (urn === undefined) {
     return [
-      `${kind} ${name} (${id}) is not in the state, and no run was cut short while making it.`,
+      `${kind} ${name} (${id}) is not in the state, and no interrupted update was creating it.`,
       "  If this state is older than the cluster, or another stack has the same cluster name, it is in use. Otherwise:",
       remove,
     ];
   }
-  return [`${kind} ${name} (${id}) was being made when a run was cut short.`, remove];
+  return [`${kind} ${name} (${id}) was being created when an update was interrupted.`, remove];
 }
 
 function describeImport(orphans: readonly Orphan[], { stack, name }: OrphansOptions): string[] {
@@ -38,7 +38,7 @@ function describeImport(orphans: readonly Orphan[], { stack, name }: OrphansOpti
     ...(name === undefined ? [] : [`--name=${name}`]),
   );
   return [
-    "To keep all that was being made instead, while no run is under way:",
+    "To keep everything that was being created instead, run this while no update is running:",
     `  Import: ${fix} | ${command("pulumi stack import")} && ${command("pulumi refresh", ...targets)}`,
   ];
 }
@@ -56,7 +56,7 @@ async function listOrphans(options: OrphansOptions): Promise<void> {
     const { deployment } = state;
     const clusters = options.name === undefined ? clustersIn(deployment) : [options.name];
     if (clusters.length === 0)
-      throw new InputError("The stack holds no cluster. Give --name, the name that it had.");
+      throw new InputError("The stack holds no cluster. Pass the name that the cluster had with --name.");
     const orphans = (
       await Promise.all(clusters.map((cluster) => findOrphans(api, cluster, deployment)))
     ).flat();
@@ -77,5 +77,5 @@ async function listOrphans(options: OrphansOptions): Promise<void> {
 }
 
 export function orphansCommand(options: OrphansOptions): Promise<void> {
-  return reading("The state, or an answer of Hetzner,", () => listOrphans(options));
+  return reading("The state, or a response from Hetzner,", () => listOrphans(options));
 }

@@ -3,7 +3,7 @@ import { type Cost, costOf, pricingSchema, type Purchase } from "../plan/live/co
 
 /** The cost, or why it is not known. Neither command fails for want of a price. */
 export async function lookUpCost(purchases: readonly Purchase[]): Promise<Cost | string> {
-  let fault = "Its answer is no price list. Check HCLOUD_ENDPOINT if it is set.";
+  let fault = "Its response is not a price list. Check HCLOUD_ENDPOINT if it is set.";
   try {
     const api = CloudApi.fromEnvironment(process.env, { timeoutSeconds: 5, retrySeconds: [1] });
     if (api === undefined) return "HCLOUD_TOKEN is not set";

@@ -45,7 +45,7 @@ async function readVersions(kubectl: Kubectl): Promise<Versions> {
   ]);
   if (nodes.length === 0)
     throw new InputError(
-      "This cluster has no Node that pulumi-hetzner-k3s made. Check --kubeconfig and --context.",
+      "This cluster has no Node that pulumi-hetzner-k3s created. Check --kubeconfig and --context.",
     );
   return { package: runtime().id, published: published || null, nodes: nodes.map(describeNode) };
 }
@@ -74,7 +74,7 @@ function formatVersions({ package: own, published, nodes }: Versions): string {
 }
 
 export async function runtimeCommand(options: RuntimeOptions): Promise<void> {
-  const versions = await reading("An answer of kubectl", () =>
+  const versions = await reading("A response from kubectl", () =>
     readVersions(new Kubectl(options)).catch((error: unknown) => {
       throw error instanceof CannotLook ? new InputError(error.message) : error;
     }),

@@ -64,7 +64,7 @@ export function specInStackFile(file: string, yaml: YamlFile): LocatedSpec {
   const faults = (isNode(node) ? respelled(node) : []).map((scalar) =>
     at(
       yaml.lineAt(scalar),
-      `Pulumi reads ${scalar.source} as a number or a date, and passes it on in another spelling. ` +
+      `Pulumi reads ${scalar.source} as a number or a date, and passes it to the program in a different form. ` +
         "Put it in quotes, or write the number in its shortest decimal form.",
     ),
   );
@@ -77,7 +77,7 @@ export function specInStackFile(file: string, yaml: YamlFile): LocatedSpec {
       value = JSON.parse(stored);
     } catch {
       throw new InputError(
-        at(yaml.lineOf(["config", key]), "the spec is a text, and not JSON. Write it as a map."),
+        at(yaml.lineOf(["config", key]), "the spec is a string that is not valid JSON. Write it as a map."),
       );
     }
     if (!isShallow(value, LIMITS.levels))
@@ -87,7 +87,7 @@ export function specInStackFile(file: string, yaml: YamlFile): LocatedSpec {
     problem.cause !== "unknown key" && problem.path.reduce(descend, value) === ENCRYPTED
       ? {
           ...problem,
-          cause: "this is encrypted, and a plan has to read it",
+          cause: "this value is encrypted, and the plan needs to read it",
           remedy: "Store it without --secret",
         }
       : problem;

@@ -15,6 +15,6 @@ export async function askFirst(what: string, yes: boolean | undefined): Promise<
     throw new InputError("Nothing was changed. There is no terminal to ask on, so confirm with --yes.");
   const { default: confirm } = await import("@inquirer/confirm");
   // It rejects on Ctrl-C.
-  const agreed = await confirm({ message: "Go on?", default: false }, PROMPT).catch(() => false);
+  const agreed = await confirm({ message: "Continue?", default: false }, PROMPT).catch(() => false);
   if (!agreed) throw new InputError("Nothing was changed.");
 }

@@ -30,8 +30,8 @@ function causeOf({ code, message }: YAMLError): string {
   if (code === "MULTIPLE_DOCS") return "The file holds more than one document";
   if (code === "RESOURCE_EXHAUSTION") return `Values are nested more than ${LIMITS.levels} levels deep`;
   if (code === "TAG_RESOLVE_FAILED")
-    return "This tag is unknown, or a text that starts with ! lacks its quotes";
-  if (code === "BAD_DQ_ESCAPE") return "A text in double quotes has an invalid escape sequence";
+    return "This tag is unknown, or a string that starts with ! is not in quotes";
+  if (code === "BAD_DQ_ESCAPE") return "A string in double quotes has an invalid escape sequence";
   if (code === "BAD_DIRECTIVE") return "This directive is unknown or malformed";
   // The others quote the file after a colon or in quotes.
   return message.split(/(?<=\w): | "/)[0] ?? "";

@@ -78,7 +78,7 @@ describe("a stack's file", () => {
     ['"1"', "1.10", "Pulumi.prod.yaml:12: Pulumi reads 1.10 as a number"],
     ["count: 3", "count: 010", "Pulumi.prod.yaml:7: Pulumi reads 010 as a number"],
     ["192.0.2.1/32", "192.0.2.1/24", 'Pulumi.prod.yaml:15: access.ssh[0]: "192.0.2.1/24" could mean'],
-    ["nbg1", "{ secure: v1:b }", "Pulumi.prod.yaml:11: workers.eu.location: this is encrypted"],
+    ["nbg1", "{ secure: v1:b }", "Pulumi.prod.yaml:11: workers.eu.location: this value is encrypted"],
     ["hetzner-k3s:cluster", "hetzner-k3s:clutser", "Pulumi.prod.yaml:1: the stack has no spec"],
     ["count: 3", "count: 2000", "the limit is 2000"],
   ])("gets a message if %j becomes %j", async (from, to, message) => {

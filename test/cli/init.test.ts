@@ -138,7 +138,7 @@ describe("bad input writes nothing", () => {
     [["--allow-ssh", "192.0.2.1/24"], /^--allow-ssh: .*192\.0\.2\.0\/24.*\nNothing was written/],
     [["--allow-api", ""], /^--allow-api is empty/],
     [["--package", "missing.tgz"], /^--package: this is neither/],
-    [["--package", "git+https://me:hush@git.example/a.git"], /^--package: the URL has a login(?!.*hush)/],
+    [["--package", "git+https://me:hush@git.example/a.git"], /^--package: the URL has credentials(?!.*hush)/],
   ])("%j", async (flags, message) => {
     const folder = newFolder();
     const { status, output } = await init(folder, flags);

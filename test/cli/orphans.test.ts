@@ -29,7 +29,7 @@ test.each([
     "pending_operations[0].resource is",
   ],
   ["deep nesting", state(`{"a":${"[".repeat(50_000)}${"]".repeat(50_000)}}`), "nested more than 200 levels"],
-  ["half a file", '{"version":3,"hunter2', "not one whole JSON value"],
+  ["half a file", '{"version":3,"hunter2', "not valid JSON"],
 ])("a state with %s exits 2, and is not quoted", async (_, text, message) => {
   const { status, output } = await orphans([
     "--name",

@@ -44,7 +44,7 @@ test("a file with a byte order mark and CRLF is read, and without a token the co
 
 test.each([
   ["", "the file is empty"],
-  ['warning: hunter2\n{"steps":[]}', "is not one whole JSON value"],
+  ['warning: hunter2\n{"steps":[]}', "is not valid JSON"],
   ['{\n  // hunter2\n  "steps": []\n}', "has a comment"],
   ['{"steps":[null,"hunter2"]}', "holds no preview"],
   ['{"deployment":"hunter2"}', "holds no preview"],

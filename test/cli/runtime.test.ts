@@ -54,7 +54,7 @@ test("it says what each node that is behind or ahead needs, and exits with 1", a
 
 test.each([
   [0, "all have this package's", [node("a", OWN)], "", `This package has runtime ${OWN}`],
-  [2, "the cluster is another's", [], "", "no Node that pulumi-hetzner-k3s made"],
+  [2, "the cluster is another's", [], "", "no Node that pulumi-hetzner-k3s created"],
   [2, "the API does not answer", [], "connection refused", "the API does not answer"],
 ])("it exits with %i if %s", async (status, _, nodes, failure, message) => {
   expect(await versions(OWN, nodes, failure)).toMatchObject({

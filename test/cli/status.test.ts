@@ -76,20 +76,23 @@ test.each([
   [({ observed }) => observed.servers.value.pop(), "Hetzner has no such server"],
   [
     ({ observed }) => observed.servers.value.push({ name: "left\u001b[2J" }),
-    "Hetzner has the server left[2J, which the stack lacks",
+    "Hetzner has the server left[2J, which is not in the stack",
   ],
   [({ node }) => (node.ready = false), "its Node is not Ready"],
   [({ cluster }) => cluster.nodes.pop(), "it has no Node"],
   [({ worker }) => (worker.report = { failure: "no answer in time" }), "no answer in time"],
   [({ worker }) => (worker.report.value.k3s = "stopped"), "k3s is stopped"],
-  [({ worker }) => delete worker.group, "it has left the spec"],
-  [({ cluster, worker }) => (cluster.handshakes[worker.name] = 201), "no handshake with it for 201 s"],
-  [({ cluster, worker }) => (cluster.handshakes[worker.name] = null), "never had a handshake"],
-  [({ cluster }) => (cluster.nodes = null), "The Kubernetes API answers on no control plane"],
+  [({ worker }) => delete worker.group, "it is no longer in the spec"],
+  [
+    ({ cluster, worker }) => (cluster.handshakes[worker.name] = 201),
+    "no WireGuard handshake with it for 201 s",
+  ],
+  [({ cluster, worker }) => (cluster.handshakes[worker.name] = null), "never had a WireGuard handshake"],
+  [({ cluster }) => (cluster.nodes = null), "The Kubernetes API does not answer on any control plane"],
   [({ cluster }) => cluster.members.push("ghost"), "etcd has the member ghost"],
-  [({ cluster }) => (cluster.members = null), "No control plane lists etcd's members"],
+  [({ cluster }) => (cluster.members = null), "No control plane could list etcd's members"],
   [({ observed }) => (observed.bucket = { value: null }), "The bucket holds no snapshot"],
-  [({ worker }) => (worker.report.value.certificatesEnd = inDays(29)), "ends on 2027-01-30: raise"],
+  [({ worker }) => (worker.report.value.certificatesEnd = inDays(29)), "expires on 2027-01-30: raise"],
 ])("case %# is unhealthy", (spoil, message) => {
   expect(statusOf(spoil)).toEqual({ healthy: false, text: expect.stringContaining(message) });
 });

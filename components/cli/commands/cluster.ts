@@ -7,8 +7,8 @@ import { afterHelp } from "./help";
 function clusterCommand(program: Command, name: string): Command {
   return program
     .command(name)
-    .option("--kubeconfig <file>", "the kubeconfig, if not kubectl's usual one")
-    .option("--context <name>", "its context, if not the current one");
+    .option("--kubeconfig <file>", "the kubeconfig to use (default: the one that kubectl uses)")
+    .option("--context <name>", "the kubeconfig context to use (default: the current one)");
 }
 
 export function addClusterCommands(program: Command): void {
@@ -19,7 +19,7 @@ export function addClusterCommands(program: Command): void {
       "after",
       afterHelp(
         "It needs kubectl. With HCLOUD_TOKEN, or ROBOT_USER and ROBOT_PASSWORD, it also asks Hetzner.\n" +
-          "It exits with 0 when healthy, 1 with findings, and 2 when it cannot look.",
+          "It exits with 0 when healthy, 1 with findings, and 2 when it cannot read the cluster or Hetzner's APIs.",
         "doctor",
         "doctor --kubeconfig ./kubeconfig --json",
       ),
@@ -32,7 +32,7 @@ export function addClusterCommands(program: Command): void {
     .addHelpText(
       "after",
       afterHelp(
-        "It needs kubectl. It exits with 0 if all have this package's, 1 if some do not, and 2 when it cannot look.",
+        "It needs kubectl. It exits with 0 if every node has this package's version, 1 if some do not,\nand 2 when it cannot read the cluster.",
         "runtime --context shop-prod",
       ),
     )

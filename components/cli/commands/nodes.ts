@@ -11,17 +11,20 @@ const NODE = "shop-prod-eu-8c7cb-1";
 function nodeCommand(program: Command, name: string): Command {
   return stackCommand(program, name).argument(
     "<node>",
-    "the Node's name, as `status` shows it, or the gateway's",
+    "the name of a node or of the gateway, as `status` shows it",
   );
 }
 
 export function addNodeCommands(program: Command): void {
   nodeCommand(program, "ssh")
     .description(
-      "log in to a node, or run a command there, with its host key checked and through its jump host",
+      "log in to a node or run a command there; verifies its host key, and uses its jump host if it has one",
     )
-    .argument("[command...]", "after --. Each word reaches the program as it is; for a pipe, use sh -c")
-    .option("-t, --tty", "give the command a terminal")
+    .argument(
+      "[command...]",
+      "the command to run, after --. No shell expands its arguments; for a pipe, use sh -c",
+    )
+    .option("-t, --tty", "allocate a terminal for the command")
     .addHelpText(
       "after",
       afterHelp(
@@ -37,12 +40,12 @@ export function addNodeCommands(program: Command): void {
 
   nodeCommand(program, "logs")
     .description("print a node's journal of k3s, WireGuard and this package's services")
-    .option("-f, --follow", "go on printing new lines")
-    .option("-n, --lines <count>", 'how many of the last lines, or "all"', "200")
-    .option("--since <time>", 'as journalctl takes it, such as "10 min ago"')
+    .option("-f, --follow", "keep printing new lines")
+    .option("-n, --lines <count>", 'the number of recent lines to print, or "all"', "200")
+    .option("--since <time>", 'the start time, in a format of journalctl such as "10 min ago"')
     .option(
       "-u, --unit <name>",
-      "this unit instead; it can be repeated",
+      "print this systemd unit instead; can be repeated",
       (one: string, earlier: string[] = []) => [...earlier, one],
     )
     .option("--json", "print each entry as JSON")
@@ -60,8 +63,11 @@ export function addNodeCommands(program: Command): void {
 
   nodeCommand(program, "reboot")
     .description("drain a node, reboot it and wait until it is back; a Cloud server that is down is reset")
-    .option("--force", "reset a control plane that does not answer on SSH, without asking the cluster")
-    .option("-y, --yes", "do not ask first")
+    .option(
+      "--force",
+      "reset a control plane that does not answer on SSH, without checking the cluster first",
+    )
+    .option("-y, --yes", "do not ask for confirmation")
     .option("--json", "print the outcome as JSON")
     .addHelpText(
       "after",
@@ -76,17 +82,17 @@ export function addNodeCommands(program: Command): void {
     );
 
   nodeCommand(program, "replace")
-    .description("put a new Cloud server in a node's place; a live one is drained first")
+    .description("replace a node with a new Cloud server; a running node is drained first")
     .option(
       "--discard-local-volumes",
-      "go on although the node holds local PersistentVolumes, whose data is lost",
+      "continue even if the node has local PersistentVolumes, whose data is lost",
     )
-    .option("-y, --yes", "do not ask first, nor let Pulumi ask")
+    .option("-y, --yes", "do not ask for confirmation, here or in Pulumi")
     .option("--json", "print the outcome as JSON")
     .addHelpText(
       "after",
       afterHelp(
-        "It runs `pulumi up`, or for a live node whose spec is in a program, prints the edit.\n" +
+        "It runs `pulumi up`. For a running node whose spec is in a program, it prints the edit to make instead.\n" +
           "It exits with 0 when the node is replaced, 1 when something is left to do, and 2 when it is refused.",
         `replace ${NODE}`,
         `replace ${NODE} --discard-local-volumes --yes`,

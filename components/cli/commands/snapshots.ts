@@ -7,14 +7,19 @@ import { stackCommand } from "./stack";
 export function addSnapshotCommands(program: Command): void {
   const snapshots = program
     .command("snapshots")
-    .description("list the snapshots of etcd, take one, or learn how to restore one")
+    .description("list etcd snapshots, take one, or print the commands that restore one")
     .addHelpText(
       "after",
-      afterHelp("Without a command, it lists them.", "snapshots", "snapshots save", "snapshots restore"),
+      afterHelp(
+        "Without a subcommand, it lists the snapshots.",
+        "snapshots",
+        "snapshots save",
+        "snapshots restore",
+      ),
     );
 
   stackCommand(snapshots, "list", { isDefault: true })
-    .description("list those in S3 and on the control planes' disks; it needs no running k3s")
+    .description("list the snapshots in S3 and on the control planes' disks; works while k3s is down")
     .option("--json", "print the list as JSON")
     .addHelpText(
       "after",
@@ -23,13 +28,13 @@ export function addSnapshotCommands(program: Command): void {
     .action(async (options: StackOptions) => (await import("../snapshots/commands.js")).listCommand(options));
 
   stackCommand(snapshots, "save")
-    .description("take one now")
-    .argument("[prefix]", "the start of its name", "on-demand")
-    .option("--json", "print its name as JSON")
+    .description("take an etcd snapshot now")
+    .argument("[prefix]", "the prefix of the snapshot's name", "on-demand")
+    .option("--json", "print the snapshot's name as JSON")
     .addHelpText(
       "after",
       afterHelp(
-        "With backups, it exits with 2 unless the snapshot reaches S3. Nothing prunes it.",
+        "If the spec has backups, it exits with 2 unless the snapshot reaches S3. The snapshot is never pruned.",
         "snapshots save before-migration",
       ),
     )
@@ -38,14 +43,14 @@ export function addSnapshotCommands(program: Command): void {
     );
 
   stackCommand(snapshots, "restore")
-    .description("print the commands that restore one; changes nothing")
-    .argument("[snapshot]", "its name (default: the newest)")
-    .option("--survivor <node>", "instead, go on from the data of this control plane, after most were lost")
+    .description("print the commands that restore a snapshot; changes nothing")
+    .argument("[snapshot]", "the snapshot's name (default: the newest)")
+    .option("--survivor <node>", "restore from this control plane's etcd data instead, after quorum was lost")
     .option("--json", "print the guide as JSON")
     .addHelpText(
       "after",
       afterHelp(
-        "With HCLOUD_TOKEN, they also make new servers for lost control planes.",
+        "With HCLOUD_TOKEN, the printed commands also create new servers for lost control planes.",
         "snapshots restore",
         "snapshots restore --survivor shop-prod-eu-8c7cb-2",
       ),

@@ -10,15 +10,15 @@ function specCommand(program: Command, name: string): Command {
     .command(name)
     .argument(
       "[file]",
-      "the spec as YAML or JSON, or a Pulumi.<stack>.yaml (default: what the stack's program has)",
+      "the spec as YAML or JSON, or a Pulumi.<stack>.yaml (default: the spec in the stack's program)",
     )
     .option(
       "--stack <name>",
-      "without a file: the stack of the project in this folder, if not the selected one",
+      "without a file: the stack of the project in this folder (default: the selected stack)",
     )
     .option(
       "--name <name>",
-      "the cluster's name if the spec has none (default: k3s-<stack> for a stack, or \"cluster\"), or which of a program's",
+      'the cluster\'s name if the spec has none (default: k3s-<stack> for a stack, or "cluster"), or the cluster to use if a program has several',
     );
 }
 

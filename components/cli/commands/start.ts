@@ -29,20 +29,31 @@ export function addStartCommands(program: Command): void {
         "private",
       ] satisfies InitOptions["network"][]),
     )
-    .option("--control-plane-type <type>", "their server type (default: cpx22, or cpx21 in the USA)")
+    .option(
+      "--control-plane-type <type>",
+      "the control planes' server type (default: cpx22, or cpx21 in the USA)",
+    )
     .option("--control-planes <count>", "how many control planes (default: 3)")
     .option("--workers <count>", "how many workers (default: 2)")
-    .option("--worker-type <type>", "their server type (default: that of the control planes)")
+    .option("--worker-type <type>", "the workers' server type (default: that of the control planes)")
     .option("--k3s-version <release>", "the k3s release (default: the one in this package's examples)")
-    .option("--allow-ssh <ranges>", "who may reach SSH, with commas (default: everyone)", joined)
-    .option("--allow-api <ranges>", "who may reach the Kubernetes API (default: the same as SSH)", joined)
+    .option(
+      "--allow-ssh <cidrs>",
+      "the CIDRs that may reach SSH, separated by commas (default: everyone)",
+      joined,
+    )
+    .option(
+      "--allow-api <cidrs>",
+      "the CIDRs that may reach the Kubernetes API (default: the same as SSH)",
+      joined,
+    )
     .option("--package <source>", "a tarball or git URL of this package (default: a copy, in vendor/)")
     .option("--yes", "ask nothing, and use the defaults")
     .option("--json", "ask nothing, and print the result as JSON")
     .addHelpText(
       "after",
       afterHelp(
-        "On a terminal it asks for what the flags leave open. With HCLOUD_TOKEN, it takes only server types that are\n" +
+        "On a terminal it asks for what the flags do not set. With HCLOUD_TOKEN, it accepts only server types that are\n" +
           "in stock, and shows their prices. It exits with 2 for bad input, and has then written nothing.",
         "init shop",
         "init shop --format config --location hel1 --workers 0 --allow-ssh 203.0.113.7 --yes",

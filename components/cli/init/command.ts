@@ -45,7 +45,9 @@ export async function initCommand(folder: string, options: InitOptions): Promise
   // An empty variable in a script must not open a port to everyone.
   for (const key of ["allowSsh", "allowApi"] as const) {
     if (/^[\s,]*$/.test(options[key] ?? "unset"))
-      throw new InputError(`${flagOf(key)} is empty. Give addresses or ranges; everyone is 0.0.0.0/0,::/0.`);
+      throw new InputError(
+        `${flagOf(key)} is empty. Give IP addresses or CIDRs. To allow everyone, use 0.0.0.0/0,::/0.`,
+      );
   }
   requireEmpty(folder);
   const dependency = ownPackage(options.package, folder);

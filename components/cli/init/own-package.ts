@@ -59,7 +59,7 @@ function givenSource(given: string, folder: string): string {
     const { protocol, username, password, search } = new URL(given);
     if (!password && !search && (!username || protocol === "git+ssh:")) return given;
     throw new InputError(
-      "--package: the URL has a login or a query, which would end up in package.json. Leave that to git or npm.",
+      "--package: the URL has credentials or a query, which would end up in package.json. Remove them, and configure credentials in git or npm.",
     );
   }
   const file = given.replace(/^file:/, "");

@@ -26,8 +26,10 @@ export type Respondent = (
 export const byDefault: Respondent = ({ key, usual }) => {
   if (usual !== undefined) return usual;
   const cause =
-    key === "project" ? "the folder's name makes no project's name" : "this location has no default";
-  throw new InputError(`${flagOf(key)} is missing: ${cause}. Give it.`);
+    key === "project"
+      ? "no project name can be derived from the folder's name"
+      : "this location has no default server type";
+  throw new InputError(`${flagOf(key)} is missing: ${cause}. Pass that flag.`);
 };
 
 export const onTerminal: Respondent = async ({ message, usual, choices }, faultOf) => {
@@ -126,9 +128,13 @@ export async function completeAnswers(
   await ask({ key: "k3sVersion", message: "k3s release", usual: DEFAULTS.k3sVersion });
   await ask({
     key: "allowSsh",
-    message: "Addresses or ranges that may reach SSH, with yours among them (empty for everyone)",
+    message: "IP addresses or CIDRs that may reach SSH, including yours (empty for everyone)",
     usual: DEFAULTS.allowSsh,
   });
-  await ask({ key: "allowApi", message: "Those that may reach the Kubernetes API", usual: answers.allowSsh });
+  await ask({
+    key: "allowApi",
+    message: "IP addresses or CIDRs that may reach the Kubernetes API",
+    usual: answers.allowSsh,
+  });
   return answers;
 }

@@ -38,7 +38,7 @@ export async function lookUpStock(): Promise<Stock | undefined> {
     return { types, pricing: await lookUpPricing(api) };
   } catch (error) {
     if (!(error instanceof CloudApiError)) throw error;
-    throw new InputError(`${error.message} To go on without checking the stock, unset HCLOUD_TOKEN.`);
+    throw new InputError(`${error.message} To continue without checking the stock, unset HCLOUD_TOKEN.`);
   }
 }
 

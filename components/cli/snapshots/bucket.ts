@@ -63,7 +63,7 @@ export class Bucket {
       };
       const answer = await this.call("GET", `?${new URLSearchParams(query).toString()}`);
       const page = pageSchema.safeParse(parser.parse(await answer.text())).data?.ListBucketResult;
-      if (page === undefined) throw this.failure("its answer is no list");
+      if (page === undefined) throw this.failure("the response is not a list of objects");
       for (const { Key, Size, LastModified } of page.Contents.filter((object) => object.Size > 0))
         found.push({
           name: Key.slice(this.folder.length),

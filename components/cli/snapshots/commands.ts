@@ -46,7 +46,7 @@ export function saveCommand(prefix: string, options: StackOptions): Promise<void
   // k3s prunes the scheduled ones by that start of their names.
   if (!/^(?!etcd-snapshot)[a-z0-9][a-z0-9-]{0,39}$/.test(prefix))
     throw new InputError(
-      'A snapshot\'s prefix has up to 40 lower-case letters, digits and hyphens, and does not start with "etcd-snapshot".',
+      'The snapshot\'s prefix is not valid. Use up to 40 lower-case letters, digits and hyphens, and do not start with a hyphen or "etcd-snapshot".',
     );
   return onStack(async () => {
     const cluster = known(await openCluster(options));
@@ -88,11 +88,11 @@ export function restoreCommand(snapshot: string | undefined, options: RestoreOpt
       ...guide.warnings,
       "",
       ...(guide.edits.length > 0
-        ? ["Set this in the cluster's spec, in the place of any earlier restore:", ...indented(guide.edits)]
+        ? ["Set this in the cluster's spec, replacing any earlier restore section:", ...indented(guide.edits)]
         : []),
       "Nothing has been changed. To restore, run:",
       ...indented(guide.commands),
-      "Afterwards run `pulumi refresh` and `pulumi up`, since what the stack put into the cluster is as old as the data.",
+      "Afterwards run `pulumi refresh` and `pulumi up`, since the restore also rolls back the stack's Kubernetes resources.",
     ];
     console.log(options.json ? formatJson(guide) : formatLines(text));
   });

@@ -49,7 +49,7 @@ function fromSnapshot({ inventory, credentials }: KnownCluster, snapshot: Snapsh
       `All that was written to the cluster after ${taken.toISOString()} will be lost. Volumes stay as they are.`,
       ...(tokenGeneration === null && now > 0
         ? [
-            "Its token's generation is not known. If k3s cannot load it, which changes nothing, set restore.tokenGeneration to an earlier one.",
+            "It is not known which generation of the k3s token this snapshot was taken with. If k3s cannot load the snapshot, nothing is changed: set restore.tokenGeneration to an earlier generation, and try again.",
           ]
         : []),
     ],
@@ -62,15 +62,15 @@ function fromSurvivor({ inventory }: KnownCluster, { silent }: Listing, node: st
     .flatMap(({ nodes }) => nodes);
   if (!controlPlanes.includes(node))
     throw new InputError(
-      `${quote(node)} is no control plane. Did you mean ${quote(closest(node, controlPlanes))}?`,
+      `${quote(node)} is not a control plane. Did you mean ${quote(closest(node, controlPlanes))}?`,
     );
   if (silent.includes(node))
-    throw new InputError(`${node} does not answer. Name one that runs, or restore a snapshot.`);
+    throw new InputError(`${node} does not answer. Choose a running control plane, or restore a snapshot.`);
   return {
     restore: { survivor: true },
     node,
     warnings: [
-      `The cluster will go on from the data of ${node}, and all other control planes will lose theirs.`,
+      `The cluster will be restored from the etcd data of ${node}, and all other control planes will lose theirs.`,
     ],
   };
 }
@@ -90,7 +90,7 @@ function aboutLost(
       .filter((node) => !isGone(node))
       .map(
         (node) =>
-          `${node} does not answer, and a restore needs every node. Bring it up; or delete its server at Hetzner, and ask again with HCLOUD_TOKEN set.`,
+          `${node} does not answer, and a restore needs every node. Start it, or delete its server at Hetzner and run this command again with HCLOUD_TOKEN set.`,
       ),
   };
 }

@@ -82,13 +82,13 @@ export function formatStatus(status: Status, all: boolean, now: Date): string {
       ...shown.map(rowOf),
     ]) + (hidden > 0 ? `\nand ${hidden} more, which --all shows` : ""),
     formatTable([
-      ["k3s", `${version} in the spec${behind > 0 ? `; ${behind} nodes run another` : ""}`],
-      ["etcd", etcd ? `${etcd.up.length} of ${etcd.members.length} members serve` : "unknown"],
+      ["k3s", `${version} in the spec${behind > 0 ? `; ${behind} nodes run another version` : ""}`],
+      ["etcd", etcd ? `${etcd.up.length} of ${etcd.members.length} members are up` : "unknown"],
       ["Last snapshot", lastSnapshot ? `${age((+now - +lastSnapshot) / 1000)} ago` : "none found"],
       [
         "Certificates",
         certificate
-          ? `the first ends on ${certificate.ends.toISOString().slice(0, 10)} (${certificate.of})`
+          ? `the first expires on ${certificate.ends.toISOString().slice(0, 10)} (${certificate.of})`
           : "unknown",
       ],
       ["Monthly cost", cost ? formatCost(cost) : "unknown"],

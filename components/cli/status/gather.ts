@@ -46,7 +46,11 @@ export async function observe(cluster: KnownCluster): Promise<Observed> {
   const visit = (node: StackNode): Promise<Observed["nodes"][number]> =>
     limit(async () => {
       const { name, target } = node;
-      if (target === undefined) return { ...node, report: { failure: "it has had no first contact" } };
+      if (target === undefined)
+        return {
+          ...node,
+          report: { failure: "no update has logged in to it over SSH yet, so its host key is not known" },
+        };
       return process.uptime() > end - FAIR_SECONDS
         ? node
         : { ...node, report: await answer(runStep(target, name, REPORT, {}, {})) };

@@ -38,18 +38,19 @@ function etcdOf({ nodes }: Observed, statuses: readonly NodeStatus[]): Status["e
 }
 
 function etcdProblems({ groups }: Inventory, etcd: Status["etcd"], views: Views): string[] {
-  if (views.nodes === undefined) return ["The Kubernetes API answers on no control plane that was reached"];
-  if (etcd === null) return ["No control plane lists etcd's members"];
+  if (views.nodes === undefined)
+    return ["The Kubernetes API does not answer on any control plane that was reached"];
+  if (etcd === null) return ["No control plane could list etcd's members"];
   const wanted = groups.filter(({ role }) => role === Role.ControlPlane).flatMap(({ nodes }) => nodes);
   return [
     ...wanted
       .filter((name) => !etcd.members.includes(name))
-      .map((name) => `${name} is no voting member of etcd`),
+      .map((name) => `${name} is not a voting member of etcd`),
     ...etcd.members
       .filter((name) => !wanted.includes(name))
-      .map((name) => `etcd has the member ${name}, which the spec lacks`),
+      .map((name) => `etcd has the member ${name}, which is not in the spec`),
     ...(etcd.up.length < etcd.members.length
-      ? [`Only ${etcd.up.length} of etcd's ${etcd.members.length} members are known to serve`]
+      ? [`Only ${etcd.up.length} of etcd's ${etcd.members.length} members are known to be up`]
       : []),
   ];
 }
@@ -58,7 +59,7 @@ function strays({ nodes }: Observed, { servers }: Views): string[] {
   const names = new Set(nodes.map(({ name }) => name));
   return [...(servers?.keys() ?? [])]
     .filter((name) => !names.has(name))
-    .map((name) => `Hetzner has the server ${name}, which the stack lacks: see \`orphans\``);
+    .map((name) => `Hetzner has the server ${name}, which is not in the stack: see \`orphans\``);
 }
 
 function shortfalls({ groups }: Inventory, { nodes, servers }: Observed): string[] {
@@ -137,7 +138,7 @@ export function judge(
     ...(observed.bucket?.value === null ? ["The bucket holds no snapshot: try `snapshots save`"] : []),
     ...(expiring
       ? [
-          `A certificate of ${certificate.of} ends on ${certificate.ends.toISOString().slice(0, 10)}: raise maintenance.certificateGeneration`,
+          `A certificate of ${certificate.of} expires on ${certificate.ends.toISOString().slice(0, 10)}: raise maintenance.certificateGeneration`,
         ]
       : []),
   ];

@@ -54,19 +54,19 @@ function handshakeOf({ name, server }: Observed["nodes"][number], { hubs }: View
 
 function problemsOf(status: NodeStatus, { report }: Observed["nodes"][number]): string[] {
   const { role, server, node, handshakeSeconds: seconds } = status;
-  if (role === null) return ["it has left the spec, and `pulumi up` has yet to retire it"];
+  if (role === null) return ["it is no longer in the spec: run `pulumi up` to drain and remove it"];
   if (server === "missing") return ["Hetzner has no such server"];
   if (server !== null && server !== "running") return [`its server is ${server}`];
   const k3s = role === "gateway" ? undefined : report?.value?.k3s;
   return [
     report?.failure,
     k3s !== undefined && k3s !== "active" && `k3s is ${k3s}`,
-    node === "missing" && "it has no Node",
+    node === "missing" && "it has no Node in Kubernetes",
     node === "NotReady" && "its Node is not Ready",
-    seconds === -1 && "a control plane has never had a handshake with it",
+    seconds === -1 && "a control plane has never had a WireGuard handshake with it",
     seconds !== null &&
       seconds > STALE_HANDSHAKE_SECONDS &&
-      `a control plane has had no handshake with it for ${seconds} s`,
+      `a control plane has had no WireGuard handshake with it for ${seconds} s`,
   ].filter((problem) => typeof problem === "string");
 }
 

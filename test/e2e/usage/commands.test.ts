@@ -50,7 +50,7 @@ describeInLab("the commands of the operations and backups pages", (context) => {
       new RegExp(`^${WORKER} +worker +running +Ready +v1.36.4\\+k3s1 +ok +\\d+[sm] +-$`, "m"),
     );
     expect(output).toMatch(
-      /3 of 3 members serve\nLast snapshot +\d+[sm] ago\nCertificates +the first ends on .*\nMonthly cost +\d/,
+      /3 of 3 members are up\nLast snapshot +\d+[sm] ago\nCertificates +the first expires on .*\nMonthly cost +\d/,
     );
     expect(readFileSync("docs/operations.md", "utf8")).toContain(output.split("\n")[2]);
     expect(output).not.toContain("\u001b");
@@ -157,7 +157,7 @@ describeInLab("the commands of the operations and backups pages", (context) => {
       run(stack, "snapshots"),
       run(stack, "snapshots restore"),
     ]);
-    expect(down).toMatchObject(outcome(1, "The Kubernetes API answers on no control plane"));
+    expect(down).toMatchObject(outcome(1, "The Kubernetes API does not answer on any control plane"));
     expect(listed).toMatchObject({
       status: 1,
       stdout: expect.stringMatching(/^before-migration-\S+ +\S+ +\S+ MB +0 +S3$/m),
