@@ -36,8 +36,9 @@ stage_server() {
 }
 
 stage_all() {
-  local servers server name running=0
+  local servers server name running=0 total
   servers=$(query 'update::due($servers[0]; $published[0]) | tojson')
+  total=$(sed -n '$=' <<<"$servers")
   mkdir "$SCRATCH/due"
   while read -r server && [[ -n $server ]]; do
     name=$(jq -er .name <<<"$server")
@@ -45,6 +46,7 @@ stage_all() {
     echo "$server" >"$SCRATCH/due/$name/server.json"
     # Each one's outcome is read from its folder.
     ((running++ < AT_ONCE)) || wait -n || true
+    report "updating the settings of autoscaled server $running of $total: $name"
     stage_server "$SCRATCH/due/$name" </dev/null &>"$SCRATCH/due/$name/log" &
     DUE+=("$name")
   done <<<"$servers"

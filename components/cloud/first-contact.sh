@@ -22,6 +22,7 @@ prefetch() {
 }
 
 deadline=$((SECONDS + 600))
+[[ -e $ROOT/run/cloud-init/result.json ]] || report "waiting until cloud-init has finished; gives up in 600 s"
 while [[ ! -e $ROOT/run/cloud-init/result.json ]] && ((SECONDS < deadline)); do sleep 0.5; done
 if [[ ! -e $ROOT/run/cloud-init/result.json ]]; then
   journalctl --quiet --no-pager --unit 'cloud-*' --lines 20 >&2 || true

@@ -28,6 +28,9 @@ fail() {
 
 warn() { printf 'warning: %s\n' "$*" >&2; }
 
+# Pulumi shows a step's last line beside its resource. A script may set PROGRESS to how far it is.
+report() { printf '%s\n' "${PROGRESS:+$PROGRESS: }$*" >&2; }
+
 # The command is printed as written, so no value of a variable is.
 on_error() { (($1 == EXPLAINED || BASH_SUBSHELL > 0)) || fail "${BASH_SOURCE[1]##*/}:${BASH_LINENO[0]} failed: $2"; }
 trap 'on_error $? "$BASH_COMMAND"' ERR

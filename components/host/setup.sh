@@ -87,6 +87,7 @@ run_script() {
   jq -r '.script | if startswith("#!") then . else "#!/bin/bash -e\n" + . end' "$INPUT" >"$SCRATCH/script"
   write_file 700 "$script" <"$SCRATCH/script"
   write_file 600 "$script.log" </dev/null
+  report "running setupScript; gives up in 900 s"
   # Into a file, and without the lock: a process that it leaves behind must not hold this step open.
   timeout 900 "$script" </dev/null &>"$script.log" 9<&- || status=$?
   rm "$script"

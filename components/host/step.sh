@@ -33,6 +33,7 @@ lock_step() {
   LOCK=$LIB/${component##*/}-${script%.sh}
   mkdir -p "$LOCK"
   exec 9<"$LOCK"
+  flock -n 9 || report "waiting until an earlier run of this step has ended; gives up in 1800 s"
   flock -w 1800 9 || fail "an earlier run of this step has not ended within 30 minutes"
 }
 

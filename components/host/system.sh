@@ -86,5 +86,7 @@ need() {
   for wanted; do
     command -v "${wanted%:*}" >/dev/null || missing+=("${wanted#*:}")
   done
-  ((${#missing[@]} == 0)) || wait_for 300 "apt installs ${missing[*]}" "" install_packages "${missing[@]}"
+  ((${#missing[@]} > 0)) || return 0
+  report "installing ${missing[*]}"
+  wait_for 300 "apt installs ${missing[*]}" "" install_packages "${missing[@]}"
 }

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Waiting with a deadline, and saying why it passed. It follows lib.sh.
 
+RETRY="Fix that, and run the same command again: it is safe to repeat. For a node that is only slow, raise the limits in timeouts."
+
 show_output() { [[ -z $OUTPUT ]] || tail -n 20 <<<"$OUTPUT" >&2; }
 
 # The newest, and those before its last exit: a service that keeps restarting buries them under the lines of its next start.
@@ -19,18 +21,33 @@ show_journal() {
   last_errors "$1"
 }
 
+# last_cause UNIT
+# One line, from OUTPUT. A single word, such as systemd's "activating", says less than the unit's last error.
+last_cause() {
+  local line=${OUTPUT##*$'\n'} errors=""
+  [[ $line == *" "* || -z $1 ]] || errors=$(last_errors "$1")
+  line=${errors:-$line} line=${line##*$'\n'}
+  echo "${line:0:500}"
+}
+
 # wait_for SECONDS CONDITION UNIT COMMAND...
 # Polls COMMAND until it succeeds. At the deadline, reports its last output and the end of UNIT's journal.
 wait_for() {
-  local limit=$1 condition=$2 unit=$3 deadline=$((SECONDS + $1))
+  local limit=$1 condition=$2 unit=$3 deadline=$((SECONDS + $1)) next_report=$((SECONDS + 3)) cause
   shift 3
   while true; do
     attempt "$@"
     ((STATUS != 0)) || return 0
     ((SECONDS < deadline)) || break
+    if ((SECONDS >= next_report)); then
+      report "waiting until $condition; gives up in $((deadline - SECONDS)) s"
+      # The state keeps every line, and a failure prints them all.
+      next_report=$((SECONDS + 30))
+    fi
     sleep 0.5
   done
   show_output
   [[ -z $unit ]] || show_journal "$unit" >&2
-  fail "gave up after $limit s waiting until $condition"
+  cause=$(last_cause "$unit")
+  fail "gave up after $limit s waiting until $condition"$'\n'"Cause: ${cause:-unknown, since the check printed nothing}"$'\n'"$RETRY"
 }

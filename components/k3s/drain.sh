@@ -38,7 +38,7 @@ uncordon_target() {
 drain() {
   local down left limit=${SETTING[drainSeconds]}
   local deadline=$((SECONDS + limit))
-  echo "draining $1" >&2
+  report "draining $1; gives up in $limit s"
   DRAINED=true
   # In stages, since the pods of a node that goes down meanwhile would never finish.
   while true; do

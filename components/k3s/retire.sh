@@ -48,6 +48,11 @@ check_rebooted() {
   [[ $rebooted == true ]]
 }
 
+remove() {
+  report "deleting Node $((++count)) of ${#names[@]}: $1"
+  delete_node "$1"
+}
+
 begin_step "$@"
 open_k3s
 [[ -z ${STORED[rebooting]} ]] || wait_for "$TIMEOUT" "this node is back after its reboot" k3s check_rebooted
@@ -62,7 +67,9 @@ if ((${#names[@]} > 0)); then
   [[ -z $control_planes ]] || check_quorum
   # All of them first, so that no pod moves to a node that is about to go.
   cordon "${names[@]}"
+  count=0
   for name in "${names[@]}"; do
+    PROGRESS="retiring $((++count)) of ${#names[@]}"
     pause_repair
     drain "$name"
     [[ $DRAINED == true ]] || fail "$name could not be drained within ${SETTING[drainSeconds]} s, and no server was deleted." \
@@ -70,10 +77,11 @@ if ((${#names[@]} > 0)); then
   done
   # shellcheck disable=SC2086 # several names
   [[ -z $workers ]] || change_retired retired::with_named $workers
-  for name in $workers; do delete_node "$name"; done
+  PROGRESS="" count=0
+  for name in $workers; do remove "$name"; done
   for name in $control_planes; do
     check_quorum
-    delete_node "$name"
+    remove "$name"
     wait_for "$TIMEOUT" "$name has left etcd" k3s check_left "$name"
   done
 fi

@@ -49,7 +49,8 @@ restart_control_planes() {
   check_all_present "the key for Secrets"
   names=$(query rotation::in_turn)
   for name in $names; do
-    echo "restart: $name" >&2
+    PROGRESS="new key for Secrets, round $ROUND"
+    report "restarting $name"
     pause_repair
     wait_for "$TIMEOUT" "the disruption budgets are listed" k3s list_budgets
     keep_quorum "$name"
@@ -59,6 +60,7 @@ restart_control_planes() {
     [[ -z $failure ]] || fail "$name: $failure"$'\n'"The key for Secrets is half rotated, and all can be read. Run \`pulumi up\` again."
     wait_for "$TIMEOUT" "the pods on $name that a disruption budget covers are ready again" "" check_pods "$name"
   done
+  PROGRESS=""
   await_in_step
 }
 

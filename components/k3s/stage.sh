@@ -47,6 +47,7 @@ stage_binary() {
   fi
   wait_for 900 "the download that began at first contact has ended" "$PREFETCH" check_stopped "$PREFETCH"
   early=$(prefetched "$url")
+  [[ -e $early ]] || report "downloading k3s $1; gives up in 900 s"
   if [[ -e $early ]]; then mv "$early" "$binary.part"; else download "$url" "$binary.part"; fi
   rm -rf "$STATE/prefetched"
   if ! sha256sum --check --status <<<"$sum  $binary.part"; then

@@ -50,7 +50,7 @@ record_turn() {
 # that has failed, so it runs none here when the setting is put back.
 # A host on which no k3s runs has no pods to lose, and waits for nobody.
 in_turn() {
-  local unit=k3s state verdict other
+  local unit=k3s state verdict other waited=0
   CHANGE=$1 UNDO=$3 BEGAN=$EPOCHSECONDS BEGAN_AT=$SECONDS
   read_stored
   [[ ${STORED[role]} == server ]] || unit=k3s-agent
@@ -62,6 +62,7 @@ in_turn() {
     [[ $verdict != stop ]] ||
       fail "the set-up of $other has failed or not ended, so this host is as it was. Fix the cause there, or put the setting back."
     [[ $verdict == wait ]] || break
+    ((waited++ % 30 != 0)) || report "waiting until other nodes have finished their set-up; gives up if one takes 2400 s"
     sleep 2
   done
   if [[ $verdict == go ]]; then
