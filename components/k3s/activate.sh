@@ -88,8 +88,8 @@ obey() {
     settle
     wait_for "$TIMEOUT" "its Node records the restart" "$UNIT" as_kubelet annotate node "$NODE" --overwrite "$RESTARTED=${request##* }"
   elif [[ $action == reboot && $target == "${STORED[reboot-wanted]}" && $target -gt ${STORED[rebooted]} ]]; then
-    reboot_host "$K3S_STATE"
     store request "$request"
+    reboot_host "$K3S_STATE"
     finish_reboot
   fi
 }

@@ -129,10 +129,13 @@ reboot_others() {
 
 # Last of all, since it would end this step. Without sshd, the next step cannot connect until the host is back.
 reboot_self() {
+  local session
   read_stored
   [[ ${STORED[reboot-wanted]} -gt ${STORED[rebooted]} && -z ${STORED[rebooting]} ]] || return 0
   evacuate "$NODE"
-  reboot_host "$LOCK"
+  read -r _ _ _ _ _ session _ </proc/$$/stat
+  report "rebooting $NODE, on which this step runs"
+  reboot_host "$LOCK" "$session"
   systemctl stop ssh.socket 2>/dev/null || true
   systemctl stop ssh.service
 }

@@ -89,13 +89,16 @@ activate() {
   store active "$1"
 }
 
-# reboot_host LOCK
-# Reboots once the lock is free: a step holds its own until it has printed its result. activate.sh takes over after the boot.
+# reboot_host LOCK [PROCESS]
+# Reboots once the lock is free and the process is gone. A step holds its lock until it has printed its result, and sshd
+# reports the step's status as it collects the session's first process. activate.sh takes over after the boot.
 reboot_host() {
   local boot
   boot=$(<"$ROOT/proc/sys/kernel/random/boot_id")
   store rebooting "$boot"
-  systemd-run --quiet --collect flock "$1" sh -c 'sleep 2; systemctl reboot'
+  # shellcheck disable=SC2016 # the inner shell's variable
+  systemd-run --quiet --collect --setenv "SESSION=${2:-}" flock "$1" \
+    sh -c '[ -z "$SESSION" ] || timeout 30 tail --pid "$SESSION" -s 0.1 -f /dev/null; systemctl reboot'
 }
 
 # A control plane need not be Ready here: that may depend on add-ons that are installed after it.

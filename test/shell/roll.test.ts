@@ -301,7 +301,7 @@ test("the coordinator reboots last, after a drain, and only if that is due", asy
   await passes(run());
   expect(harm()).toEqual(["cordon w1", "drain w1", "reboot w1", "uncordon w1", "cordon a", "drain a"]);
   expect(host.called(/systemctl reboot/)).toEqual([
-    expect.stringContaining("flock /usr/local/lib/hetzner-k3s/k3s-roll "),
+    expect.stringMatching(/SESSION=\d+ flock \/usr\/local\/lib\/hetzner-k3s\/k3s-roll /),
   ]);
 
   const idle = rolling({ a: {} });
