@@ -44,7 +44,7 @@ verify() {
   local waiting
   cp "$SCRATCH/expectation.json" "$INPUT"
   await_nodes
-  waiting=$(query roll::next_to_restart)
+  waiting=$(query roll::due_names start)
   [[ -z $waiting ]] || return 0
   wait_for "$TIMEOUT" "its Node is Ready, initialised, and has its planned addresses" "" check_nodes roll::faults_of_unchecked
   wait_for "$TIMEOUT" "its Node has its labels and taints" k3s record_applied

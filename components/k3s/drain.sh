@@ -19,8 +19,12 @@ cordon() {
 
 # Also those that an earlier update left cordoned.
 uncordon_wanted() {
-  local names name
   await_nodes
+  uncordon_listed
+}
+
+uncordon_listed() {
+  local names name
   names=$(query drain::cordoned_by_us)
   for name in $names; do set_cordon "$name" false; done
   [[ -z $names ]] || await_nodes
@@ -36,7 +40,7 @@ uncordon_target() {
 
 # Sets DRAINED. It is false at the deadline, and what is left has been printed.
 drain() {
-  local down left limit=${SETTING[drainSeconds]}
+  local down left limit=${SETTING[drainSeconds]} AMONG=$1
   local deadline=$((SECONDS + limit))
   report "draining $1; gives up in $limit s"
   DRAINED=true

@@ -4,15 +4,37 @@
 # A script may narrow the list, and give its queries more variables.
 NODE_SELECTOR="" QUERY_OPTIONS=()
 
-list_nodes() { as_admin get nodes ${NODE_SELECTOR:+--selector "$NODE_SELECTOR"} --output json >"$SCRATCH/nodes.json"; }
+# While it names some Nodes, lists and queries see only those. What is done for each node must not cost more in a larger cluster.
+AMONG=""
+
+# Each has a file of its own, and beside it one for its part of the input.
+list_node() {
+  as_admin get nodes --field-selector "metadata.name=$1" --output json >"$SCRATCH/node-$1.json"
+  [[ -s $SCRATCH/node-$1.json ]]
+  [[ -e $SCRATCH/input-$1.json ]] || echo '{"nodes": {}}' >"$SCRATCH/input-$1.json"
+}
+
+list_nodes() {
+  local name
+  [[ -n $AMONG ]] || as_admin get nodes ${NODE_SELECTOR:+--selector "$NODE_SELECTOR"} --output json >"$SCRATCH/nodes.json"
+  for name in $AMONG; do list_node "$name"; done
+}
+
 await_nodes() { wait_for "$TIMEOUT" "the Kubernetes API lists the Nodes" k3s list_nodes; }
 
 # query MODULE::QUERY [ARGUMENT...] [< JSON]
 # Asks about the last list of Nodes. cluster.jq says what the query is given.
 query() {
-  jq -nr -L "$HERE/k3s" -L "$HERE/autoscale" "${QUERY_OPTIONS[@]}" --slurpfile list "$SCRATCH/nodes.json" --slurpfile settings "$SETTINGS" \
-    --slurpfile input "$INPUT" --arg self "$NODE" "import \"cluster\" as view; import \"${1%%::*}\" as ${1%%::*};
-      view::of(\$list[0]; \$settings[0]; \$input[0]; \$self; \$ARGS.positional) | $1" --args "${@:2}"
+  local lists=$SCRATCH/nodes.json inputs=$INPUT names
+  if [[ -n $AMONG ]]; then
+    read -ra names <<<"$AMONG"
+    names=("${names[@]/%/.json}") lists=$SCRATCH/some-nodes inputs=$SCRATCH/some-inputs
+    cat "${names[@]/#/$SCRATCH/node-}" >"$lists"
+    cat "${names[@]/#/$SCRATCH/input-}" >"$inputs"
+  fi
+  jq -nr -L "$HERE/k3s" -L "$HERE/autoscale" "${QUERY_OPTIONS[@]}" --slurpfile lists "$lists" --slurpfile settings "$SETTINGS" \
+    --slurpfile inputs "$inputs" --arg self "$NODE" "import \"cluster\" as view; import \"${1%%::*}\" as ${1%%::*};
+      view::of(\$lists; \$settings[0]; {nodes: (\$inputs | map(.nodes) | add)}; \$self; \$ARGS.positional) | $1" --args "${@:2}"
 }
 
 # For wait_for. It succeeds if the query finds no fault, and otherwise prints them.

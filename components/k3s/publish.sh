@@ -9,7 +9,7 @@ publish_runtime() {
   base64 -w0 "$SCRATCH/archive" >"$SCRATCH/archive.txt"
   base64 -w0 "$SCRATCH/signature" >"$SCRATCH/signature.txt"
   jq -n --arg runtime "$RUNTIME" --rawfile archive "$SCRATCH/archive.txt" --rawfile signature "$SCRATCH/signature.txt" \
-    --arg maxUnavailable "${SETTING[maxUnavailable]}" -f "$HERE/k3s/publish.jq" >"$SCRATCH/runtime.json"
+    --arg maxUnavailable "$MOST_UNAVAILABLE" -f "$HERE/k3s/publish.jq" >"$SCRATCH/runtime.json"
   wait_for "$TIMEOUT" "the runtime is published" k3s \
     as_admin apply --server-side --force-conflicts --field-manager hetzner-k3s --filename "$SCRATCH/runtime.json"
 }

@@ -21,28 +21,23 @@ source "$HERE/k3s/publish.sh"
 source "$HERE/k3s/rotation.sh"
 # shellcheck source=../autoscale/shared.sh
 source "$HERE/autoscale/shared.sh"
-
-# Sets BATCH to the names that a query prints.
-next_batch() {
-  local names
-  names=$(query "$1")
-  read -ra BATCH <<<"$names"
-}
+# shellcheck source=queue.sh
+source "$HERE/k3s/queue.sh"
 
 keep_quorum() {
   local control_plane
   control_plane=$(query roll::is_control_plane "$1")
+  local AMONG=""
   [[ $control_plane == false ]] ||
     wait_for "$TIMEOUT" "etcd keeps its quorum while $1 is away" "" check_members etcd::quorum_lost_by_restarting "$1"
 }
 
 # evacuate NAME...
 evacuate() {
-  local name count
+  local name
   keep_quorum "$1"
-  count=$(query roll::node_count)
   # The pods of an only node have nowhere to go.
-  [[ $count != 1 ]] || return 0
+  [[ $NODE_COUNT != 1 ]] || return 0
   cordon "$@"
   for name; do
     drain "$name"
@@ -64,17 +59,18 @@ forget_external_ips() {
 # request start|reboot NAME...
 # Asks the nodes for what their plans say, and waits for each.
 request() {
-  local action=$1 boot=0 name request failure failures=()
+  local action=$1 boot=0 name request failure failures=() AMONG
   shift
   pause_repair
   [[ $action != reboot ]] || boot=${SETTING[bootSeconds]}
   for name; do
-    echo "$action: $name" >&2
+    AMONG=$name
     [[ $action != start ]] || forget_external_ips "$name"
     request=$(query roll::request "$name" "$action" "$NONCE")
     wait_for "$TIMEOUT" "$name is asked to $action" k3s unless_gone as_admin annotate node "$name" --overwrite "$REQUESTED=$request"
   done
   for name; do
+    AMONG=$name
     # Long enough for the node to give up by itself, and to go back.
     wait_for "$((2 * TIMEOUT + boot))" "$name is back${SNAPSHOT:+ (the snapshot from before is $SNAPSHOT)}" "" \
       check_nodes roll::unanswered "$name" "$action" "$NONCE"
@@ -83,7 +79,8 @@ request() {
     failures+=("$name: $failure")
     attempt as_admin annotate node "$name" "$FAILED-"
   done
-  uncordon_wanted
+  AMONG=$*
+  uncordon_listed
   ((${#failures[@]} > 0)) || return 0
   printf '%s\n' "${failures[@]}" >&2
   fail "the rolling update has stopped, and no further node was touched. Fix the cause, or put the setting back."
@@ -91,10 +88,28 @@ request() {
 
 restart_in_place() {
   wait_for "$TIMEOUT" "the disruption budgets are listed" k3s list_budgets
-  next_batch roll::next_in_place <"$SCRATCH/budgets"
+  choose_batch roll::next_in_place <"$SCRATCH/budgets"
+  take_batch start
+  ((${#BATCH[@]} > 0)) || return 0
   keep_quorum "${BATCH[0]}"
   request start "${BATCH[@]}"
   wait_for "$TIMEOUT" "the pods on ${BATCH[*]} that a disruption budget covers are ready again" "" check_pods "${BATCH[@]}"
+}
+
+# evacuate_batch start|reboot
+evacuate_batch() {
+  take_batch "$1"
+  ((${#BATCH[@]} > 0)) || return 0
+  evacuate "${BATCH[@]}"
+  request "$1" "${BATCH[@]}"
+}
+
+restart_next() {
+  local upgrades
+  choose_batch roll::next_batch
+  upgrades=$(query roll::upgrades "${BATCH[@]}")
+  # Pods keep running through a restart, and a new kubelet may not take over those of an older one.
+  if [[ $upgrades == false ]]; then restart_in_place; else evacuate_batch start; fi
 }
 
 restart_changed() {
@@ -104,27 +119,12 @@ restart_changed() {
     take_snapshot before-upgrade "nothing was upgraded"
     echo "took the snapshot $SNAPSHOT" >&2
   fi
-  while true; do
-    next_batch roll::next_to_restart
-    ((${#BATCH[@]} > 0)) || break
-    upgrades=$(query roll::upgrades "${BATCH[@]}")
-    # Pods keep running through a restart, and a new kubelet may not take over those of an older one.
-    if [[ $upgrades == false ]]; then
-      restart_in_place
-    else
-      evacuate "${BATCH[@]}"
-      request start "${BATCH[@]}"
-    fi
-  done
+  work_through start restart_next
 }
 
-reboot_others() {
-  while true; do
-    next_batch roll::next_to_reboot
-    ((${#BATCH[@]} > 0)) || break
-    evacuate "${BATCH[@]}"
-    request reboot "${BATCH[@]}"
-  done
+reboot_next() {
+  choose_batch roll::next_batch
+  evacuate_batch reboot
 }
 
 # Last of all, since it would end this step. Without sshd, the next step cannot connect until the host is back.
@@ -132,6 +132,8 @@ reboot_self() {
   local session
   read_stored
   [[ ${STORED[reboot-wanted]} -gt ${STORED[rebooted]} && -z ${STORED[rebooting]} ]] || return 0
+  await_nodes
+  NODE_COUNT=$(query roll::node_count)
   evacuate "$NODE"
   read -r _ _ _ _ _ session _ </proc/$$/stat
   report "rebooting $NODE, on which this step runs"
@@ -175,6 +177,7 @@ WHOLE_CLUSTER=true
 [[ ${SETTING[owner]:-stack} == stack ]] || WHOLE_CLUSTER=false
 pause_repair
 uncordon_wanted
+MOST_UNAVAILABLE=$(query roll::most_unavailable)
 [[ $WHOLE_CLUSTER == false ]] || publish_runtime
 # A node that this update made or changed has registered already, or its own step would have failed.
 absent=$(query cluster::absent)
@@ -189,7 +192,7 @@ restart_changed
 wait_for "$TIMEOUT" "every new or changed node is Ready, initialised, and has its planned addresses" "" \
   check_nodes roll::faults_of_unchecked
 [[ $WHOLE_CLUSTER == false ]] || rotate_encryption_key
-reboot_others
+work_through reboot reboot_next
 wait_for "$TIMEOUT" "the Nodes have their labels and taints" k3s record_applied
 if [[ $WHOLE_CLUSTER == true ]]; then
   try_backups

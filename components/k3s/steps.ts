@@ -172,6 +172,7 @@ const expectation = staged.extend({
   providerId: z.string().optional(),
   /** Only the keys, to know which were removed. k3s sets the values. */
   labels: names,
+  annotations: z.record(z.string(), z.string()).optional(),
   taints: z.array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() })),
 });
 export type Expectation = z.input<typeof expectation>;
@@ -181,7 +182,11 @@ export const ROLLING_UPDATE = {
   settings: cluster.extend({
     drainSeconds: z.number(),
     bootSeconds: z.number(),
-    maxUnavailable: count,
+    /** One of the two. */
+    maxUnavailable: count.optional(),
+    maxUnavailablePercent: count.optional(),
+    /** Only for the reader of a preview: those of all nodes, as `key=value`, cut short. */
+    annotations: names.optional(),
     encryptionKeyGeneration: count.optional(),
     protect: z.boolean(),
     protectControlPlanes: z.boolean(),

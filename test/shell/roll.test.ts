@@ -50,6 +50,73 @@ test("control planes restart first and singly, the coordinator last of them, and
   expect(harm()).toEqual(["start b", "start a", "start w1"]);
 });
 
+test("it says how far it is, and what it waits for", async () => {
+  const { host, run, cluster } = rolling({ a: RESTART, w1: RESTART, w2: RESTART }, { maxUnavailable: 2 });
+  const { onRequest } = cluster;
+  cluster.onRequest = (...args) => args[0].metadata.name === "w2" || onRequest(...args);
+  host.fake({ sleep: () => (host.called(/^sleep/).length > 0 && onRequest(cluster.node("w2"), "start", NEW)) || "" });
+  expect((await run()).stderr.trim().split("\n")).toEqual([
+    "restarting 1 of 3: a",
+    "restarting 2 to 3 of 3: w1 w2",
+    expect.stringMatching(/^restarting 2 to 3 of 3: waiting until w2 is back; gives up in 5[45]\d s$/),
+  ]);
+});
+
+test.each([
+  [1, ["w1", "w2", "w3", "w4", "w5"]],
+  [59, ["w1 w2", "w3 w4", "w5"]],
+  [100, ["w1 w2 w3 and more"]],
+])("%i percent of five workers restart as %j", async (maxUnavailablePercent, batches) => {
+  const workers = Object.fromEntries([1, 2, 3, 4, 5].map((number) => [`w${number}`, RESTART]));
+  const { run, cluster } = rolling({ a: {}, b: {}, c: {}, ...workers }, { maxUnavailablePercent });
+  expect((await run()).stderr.match(/(?<=of 5: ).*/g)).toEqual(batches);
+  expect(cluster.configMaps["hetzner-k3s-setup"].maxUnavailable).toBe(`${{ 1: 1, 59: 2, 100: 5 }[maxUnavailablePercent]}`);
+});
+
+test("all Nodes are listed as often for six workers as for one", async () => {
+  const listings = async (count) => {
+    const workers = Array.from({ length: count }, (_, at) => [`w${at}`, at % 2 ? RESTART : UPGRADE]);
+    const { host, run } = rolling({ a: {}, ...Object.fromEntries(workers) });
+    await passes(run());
+    return host.called(/get nodes --output/).length;
+  };
+  expect(await listings(6)).toBe(await listings(1));
+});
+
+test("a node that is gone or no longer due when its turn comes is left alone", async () => {
+  const { run, harm, cluster } = rolling({ a: {}, w1: UPGRADE, w2: UPGRADE, w3: UPGRADE });
+  cluster.onDrain = () => {
+    cluster.onRequest(cluster.node("w2"), "start", NEW);
+    cluster.nodes.pop();
+  };
+  await passes(run());
+  expect(harm()).toEqual(["cordon w1", "drain w1", "start w1", "uncordon w1"]);
+});
+
+test("no answer about one of a batch is not taken for its absence", async () => {
+  const { host, run, harm } = rolling({ a: {}, w1: UPGRADE, w2: UPGRADE }, { maxUnavailable: 2 });
+  host.spoil("k3s metadata.name=w2", {});
+  await refuses(run(), "the Kubernetes API lists the Nodes");
+  expect(harm()).toEqual([]);
+});
+
+test("annotations are set, put back and removed with no restart, and those of others stay", async () => {
+  const given = { "example.com/a": '{"b": "$(c) d"}\n', gone: "1" };
+  const { run, harm, cluster } = rolling({ a: { annotations: given } });
+  const { annotations } = cluster.node("a").metadata;
+  annotations.theirs = "1";
+  await passes(run());
+  expect(annotations).toMatchObject(given);
+  annotations["example.com/a"] = "edited";
+  await passes(run());
+  expect(annotations).toMatchObject(given);
+  delete given.gone;
+  await passes(run());
+  expect([annotations.gone, annotations.theirs, annotations["example.com/a"], harm()]).toEqual([
+    ...[undefined, "1", given["example.com/a"], []],
+  ]);
+});
+
 test("an upgrade takes a snapshot, and drains each node", async () => {
   const { run, cluster } = rolling({ a: UPGRADE, w1: UPGRADE });
   await passes(run());
@@ -77,7 +144,10 @@ describe("no upgrade begins", () => {
       "k3s etcd-snapshot",
       "jq roll::upgrades_control_plane",
       "jq etcd::backs_up",
-      "jq roll::next_to_restart",
+      "jq roll::queue",
+      "jq roll::next_batch",
+      "jq roll::due_names",
+      "k3s --field-selector metadata.name=a",
       "jq roll::node_count",
     ],
     () => rolling({ a: UPGRADE, w1: {} }),

@@ -79,6 +79,8 @@ const ROWS = [
   ["k3s/roll.jq", '"\\($name): it has no Node"', "empty", "roll", "whose Node is deleted"],
   ["k3s/roll.jq", "def changed: announced and ", "def changed: ", "roll", "passed over if it is down"],
   ["k3s/roll.jq", "def reboot_due: announced and ", "def reboot_due: ", "roll", "passed over if it is down"],
+  ["k3s/queue.sh", '  await_nodes\n  names=', "  names=", "roll", "no longer due"],
+  ["k3s/nodes.sh", "[[ -s $SCRATCH/node-$1.json ]]", "", "roll", "one of a batch"],
   ["k3s/budgets.jq", "$added + $held <= .spare", "true", "roll", "two nodes of one budget"],
   ["k3s/activate.sh", '$target == "${STORED[staged]}" ]]; then', "-n $target ]]; then target=${STORED[staged]}", "activate", "another revision"],
   ["k3s/activate.sh", ' && $target == "${STORED[reboot-wanted]}"', "", "activate", "another generation"],

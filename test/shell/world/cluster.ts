@@ -180,6 +180,8 @@ export class Cluster {
         .at(-1)
         .slice("jsonpath=".length)
         .replace(/\{\.data\.(\w+)\}/g, (_, key) => this.configMaps[name]?.[key] ?? "");
+    if (verb === "get" && kind === "nodes" && name === "--field-selector")
+      return list(this.nodes.filter(({ metadata }) => `metadata.name=${metadata.name}` === rest[0]));
     if (verb === "get" && kind !== "node") return this[kind] && list(this[kind]);
     if (verb === "delete") {
       if (kind !== "node") {
