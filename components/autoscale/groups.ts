@@ -8,6 +8,7 @@ import type { Given } from "../host/step";
 import type { K3sCluster } from "../k3s/control-plane";
 import { describeTemplate, expectationOf, type Template } from "../k3s/node";
 import type { K3sNode } from "../k3s/types";
+import { summarise } from "../plan/nodes/annotations";
 import type { AutoscaledPool } from "../plan/nodes/autoscaled";
 import type { PUBLISH } from "./steps";
 
@@ -26,9 +27,10 @@ export function describeGroup(
 ): GroupDescription {
   const { name, role, hostDigest, nodeIps, externalIps, providerId, labels, taints, overrides } = planned;
   const facts = { name, role, hostDigest, nodeIps, externalIps, providerId, labels, taints };
+  const { annotations } = pool.spec;
   const template = describeTemplate(
     { ...facts, interface: planned.interface },
-    { ...node, config: overrides, rebootGeneration: pool.spec.rebootGeneration },
+    { ...node, annotations, config: overrides, rebootGeneration: pool.spec.rebootGeneration },
     layout,
     { token: agentToken },
   );
@@ -50,6 +52,7 @@ export function describeGroup(
       max,
       join,
       setup,
+      annotations: summarise([annotations]),
       egress: planned.group.reach.egress === "gateway" || undefined,
       script: script && digestOf(script),
       secrets,
@@ -61,6 +64,7 @@ export function describeGroup(
         setup,
         script,
         ...(node.keyGenerations.some(Boolean) ? node.keyGenerations : []),
+        ...Object.entries(annotations),
       ]),
       hostKey: secret.apply((known) => deriveFirstContactKey(known, group).publicKey),
       addresses,

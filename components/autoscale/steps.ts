@@ -13,6 +13,7 @@ const group = z.object({
   /** With the plan's placeholders, which calls.jq fills in. */
   join: JOIN.settings,
   setup: setupSettings,
+  annotations: ROLLING_UPDATE.settings.shape.annotations,
   /** Whether its servers have no public address. */
   egress: LINK.settings.shape.egress,
   /** For the reader of a preview: salted digests of the set-up script, and of the files and secret settings. */

@@ -72,6 +72,8 @@ export interface PoolArgs {
   image?: string;
   /** Of the Nodes. Those that a kubelet may not set are refused. */
   labels?: Record<string, string>;
+  /** Of the Nodes, at most 16 KiB. A change restarts nothing, and one that leaves the map is removed. */
+  annotations?: Record<string, string>;
   /** Each as `key=value:Effect`. */
   taints?: string[];
   /** Keys of k3s's config.yaml for this pool. */
@@ -140,6 +142,8 @@ export interface RobotNodeArgs extends RobotMachine {
   firewall?: boolean;
   /** Of its Node. */
   labels?: Record<string, string>;
+  /** Of the Nodes, at most 16 KiB. A change restarts nothing, and one that leaves the map is removed. */
+  annotations?: Record<string, string>;
   /** Each as `key=value:Effect`. */
   taints?: string[];
   /** Keys of k3s's config.yaml for this server. */

@@ -40,6 +40,7 @@ export function k3sNodes(
           ...network,
           providerId: server.providerId,
           labels: known,
+          annotations: group.spec.annotations,
           taints: [...taints],
           config: overrides,
           files,

@@ -47,6 +47,8 @@ export interface ForeignHostArgs {
   checkMtu?: boolean;
   /** Of its Node. */
   labels?: Record<string, string>;
+  /** Of its Node, at most 16 KiB. A change restarts nothing, and one that leaves the map is removed. */
+  annotations?: Record<string, string>;
   /** Each as `key=value:Effect`. */
   taints?: string[];
   /** Keys of k3s's config.yaml for this host. */

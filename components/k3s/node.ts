@@ -5,7 +5,7 @@ import type { FirstStep } from "../host/runtime";
 import { refuseInputs, refusing } from "../pulumi/refusal";
 import { createStep, type Given, type Step } from "../host/step";
 import { restoreId } from "../plan/k3s/backups";
-import { checkNode, type K3sLayout, planFiles } from "../plan/k3s/layout";
+import { checkNode, type K3sLayout, planAnnotations, planFiles } from "../plan/k3s/layout";
 import { Cni, k3sConfig, type NodeFacts, secretKeys } from "../plan/k3s/config";
 import { combine, type K3sConfig } from "../plan/k3s/merge";
 import { checkOverrides } from "../plan/k3s/overrides";
@@ -27,7 +27,7 @@ import {
 } from "./steps";
 import type { K3sNode } from "./types";
 
-type NodeOptions = Pick<K3sNode, "networkUnit" | "config" | "files" | "rebootGeneration">;
+type NodeOptions = Pick<K3sNode, "networkUnit" | "annotations" | "config" | "files" | "rebootGeneration">;
 
 /** All of an install that needs no host. */
 export interface Template {
@@ -46,6 +46,7 @@ export interface Install extends Template {
 
 export interface Joined {
   step: Step;
+  annotations: K3sNode["annotations"];
   expectation: pulumi.Output<Expectation>;
 }
 
@@ -200,12 +201,14 @@ export function expectationOf(
   template: Template,
 ): pulumi.Output<Omit<Expectation, "revision" | "nonce" | "upgrade">> {
   const { node, layout } = template;
+  const annotations = refusing(() => planAnnotations(node.annotations));
   return pulumi.all([template.facts, template.config]).apply(([facts, config]) => ({
     reboot: rebootGeneration(node, layout),
     internalIps: layout.facts.publicKubelet ? [] : facts.nodeIps,
     externalIps: facts.externalIps,
     providerId: facts.providerId,
     labels: toList(config["node-label"]).map((label) => splitPair(String(label))[0]),
+    ...(annotations && { annotations }),
     taints: parseTaints(toList(config["node-taint"])),
   }));
 }
@@ -246,7 +249,7 @@ export function createJoin(
       upgrade,
       ...planned,
     }));
-  return { step, expectation: pulumi.unsecret(expectation) };
+  return { step, annotations: node.annotations, expectation: pulumi.unsecret(expectation) };
 }
 
 /** What every step that looks at the whole cluster is told. */

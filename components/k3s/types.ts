@@ -17,6 +17,8 @@ export interface K3sNode {
   /** Such as `hcloud://123`. It cannot change once the node has joined. */
   providerId?: pulumi.Input<string>;
   labels?: Record<string, pulumi.Input<string>>;
+  /** Of the Node. A change restarts nothing. */
+  annotations?: Record<string, string>;
   /** Each as `key=value:Effect`. */
   taints?: string[];
   /** Keys of k3s's config.yaml. One that holds an Output is kept secret. */
@@ -45,6 +47,8 @@ export interface K3sChecksums {
 export interface Maintenance {
   /** How many workers restart, upgrade or reboot together. Control planes always go singly. Default: 1. */
   maxUnavailable?: number;
+  /** The same as a share of the workers, from 1 to 100, rounded down to at least one. Fixed and autoscaled workers are counted apart. Give only one of the two. */
+  maxUnavailablePercent?: number;
   /** Raise it to drain and reboot every node in turn. Default: 0. */
   rebootGeneration?: number;
   /** Raise it to renew the certificates of every node and of the kubeconfig. Default: 0. */

@@ -6,6 +6,8 @@ import { copyRuntime, hasRuntime } from "../host/runtime";
 import { createStep } from "../host/step";
 import { checkNodeNames } from "../plan/k3s/layout";
 import { Cni } from "../plan/k3s/config";
+import { unavailableOf } from "../plan/k3s/unavailable";
+import { summarise } from "../plan/nodes/annotations";
 import { Role } from "../plan/nodes/pools";
 import type { Topology } from "../plan/report/topology";
 import { entry, mapValues } from "../plan/base/values";
@@ -80,7 +82,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
     const rolling = {
       ...settings,
       bootSeconds,
-      maxUnavailable: layout.maintenance.maxUnavailable,
+      ...unavailableOf(layout.maintenance),
       protect: isProtected(this),
       protectControlPlanes: layout.protect,
       awaitReady: layout.cni !== Cni.None,
@@ -93,6 +95,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
         host,
         settings: {
           ...rolling,
+          annotations: summarise(Object.values(all).map(({ annotations }) => annotations)),
           encryptionKeyGeneration: layout.maintenance.encryptionKeyGeneration || undefined,
         },
         input: { nodes: mapValues(all, ({ expectation }) => expectation), admitted },

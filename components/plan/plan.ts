@@ -26,6 +26,7 @@ import { checkPublicAddresses } from "./network/public-addresses";
 import { checkRegistries } from "./k3s/registries";
 import { checkRotation } from "./k3s/rotation";
 import { checkOidc, oidcFiles } from "./k3s/oidc";
+import { checkUnavailable } from "./k3s/unavailable";
 import { checkGrants } from "./k3s/users";
 import { checkRobots, planRobots } from "./nodes/robot";
 import { MAX_NODES, sizeOf, type Spec } from "./spec/schema";
@@ -129,6 +130,7 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     ...checkLoadBalancers(spec, mostNodes({ nodes, autoscaled })),
     ...checkRestore(spec.restore, ["restore"]),
     ...checkRotation(spec, nodes),
+    ...checkUnavailable(spec.maintenance),
     ...checkFiles(spec.k3s.files, ["k3s", "files"]),
     ...checkOidc(spec.api.oidc, passedThrough(spec, nodes)),
     ...checkGrants(spec),

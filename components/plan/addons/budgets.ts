@@ -4,6 +4,7 @@ import { TRAEFIK_PODS } from "./traefik";
 import { CONTROL_PLANE_ROLE, type Labels, parseTaints, type Taint } from "../base/labels";
 import { isDeferred, isMapping, type Mapping, toList } from "../base/values";
 import type { Decisions } from "../decisions";
+import { mostUnavailable } from "../k3s/unavailable";
 import type { PlannedNode } from "../nodes/nodes";
 import { Role } from "../nodes/pools";
 
@@ -48,7 +49,8 @@ function fits(node: PlannedNode, { nodeSelector, tolerations }: Mapping): boolea
 function hasRoom({ nodes, spec }: Decisions, placement: Mapping): boolean {
   const places = nodes.filter((node) => fits(node, placement));
   const mixed = places.some(({ role }) => role === Role.ControlPlane);
-  return places.length > (mixed ? 1 : spec.maintenance.maxUnavailable);
+  const workers = nodes.filter(({ role }) => role === Role.Worker);
+  return places.length > (mixed ? 1 : mostUnavailable(spec.maintenance, workers.length));
 }
 
 export function corednsBudget(plan: Decisions): Budget | undefined {

@@ -62,7 +62,7 @@ const WORD = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 const PREFIX = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 const WORD_RULE = 'at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';
 
-function syntaxFault(key: string, value: string): Fault | undefined {
+export function syntaxFault(key: string, value: string): Fault | undefined {
   const [name = "", prefix, ...more] = key.split("/").reverse();
   if (!WORD.test(name) || (prefix !== undefined && !PREFIX.test(prefix)) || more.length > 0) {
     return {

@@ -9,6 +9,8 @@ import { checkFiles } from "./files";
 import { checkPublicKubelet, type ClusterFacts, type NodeFacts } from "./config";
 import type { K3sConfig } from "./merge";
 import { checkOverrides } from "./overrides";
+import { checkUnavailable } from "./unavailable";
+import { annotationsSchema } from "../nodes/annotations";
 import { checkLabel, parseTaint, POOL_LABEL } from "../base/labels";
 import { parse } from "../base/parse";
 import { checkHostName } from "../nodes/pools";
@@ -66,6 +68,12 @@ export function planFiles(given: unknown, path: Path): Record<string, FileSpec> 
   return files;
 }
 
+/** `undefined` if there are none. */
+export function planAnnotations(given: unknown): Record<string, string> | undefined {
+  const { annotations } = parse(f.section({ annotations: annotationsSchema }), { annotations: given });
+  return Object.keys(annotations).length > 0 ? annotations : undefined;
+}
+
 export function checkNodeNames(names: readonly string[]): Problem[] {
   return names.flatMap((name) => checkHostName(name, ["nodes", name]));
 }
@@ -101,6 +109,7 @@ export function planK3s(names: readonly string[], args: unknown): K3sLayout {
     ...checkFamilies(parsed.ipFamilies, ["ipFamilies"]),
     ...planned.problems,
     ...checkRestore(parsed.restore, ["restore"]),
+    ...checkUnavailable(parsed.maintenance),
     ...checkPublicKubelet(facts, ["publicKubelet"]),
   ];
   if (publicKubelet && addressOwner === "k3s") {

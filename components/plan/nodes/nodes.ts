@@ -39,7 +39,7 @@ export interface Group {
   reach: Reach;
   spec: Pick<
     PoolSpec,
-    "labels" | "taints" | "k3sConfig" | "rebootGeneration" | "packages" | "sysctls" | "setupScript"
+    "labels" | "annotations" | "taints" | "k3sConfig" | "rebootGeneration" | "packages" | "sysctls" | "setupScript"
   >;
   serverType: string;
   location: string;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { addOnSchemas } from "../addons/list";
 import { backupsSchema, restoreFields } from "../k3s/backups";
+import { annotationsSchema } from "../nodes/annotations";
 import * as f from "../base/fields";
 import { bastionSchema, ipFamiliesSchema, passThrough, taint } from "./common-fields";
 import { foreignHostFields } from "./foreign-schema";
@@ -45,6 +46,7 @@ const image = f.lowerCase(
 /** What a pool, a Robot server and a foreign host all say about their Nodes. */
 const nodeFields = {
   labels: f.map(z.preprocess((value) => value ?? "", f.text)).default({}),
+  annotations: annotationsSchema,
   taints: f.list(taint).default([]),
   k3sConfig: passThrough,
   rebootGeneration: generation,
@@ -160,7 +162,8 @@ export const timeoutsSchema = f
   .prefault({});
 
 export const maintenanceFields = {
-  maxUnavailable: f.integer(1, MAX_NODES).default(1),
+  maxUnavailable: f.integer(1, MAX_NODES).optional(),
+  maxUnavailablePercent: f.integer(1, 100).optional(),
   rebootGeneration: generation,
   certificateGeneration: generation,
   tokenGeneration: keyGeneration,
