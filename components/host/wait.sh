@@ -24,7 +24,9 @@ show_journal() {
 # last_cause UNIT
 # One line, from OUTPUT. A single word, such as systemd's "activating", says less than the unit's last error.
 last_cause() {
-  local line=${OUTPUT##*$'\n'} errors=""
+  local line errors=""
+  # jq's complaint that it got no input follows the error of the program that was to give it some.
+  line=$(awk '/./ && (last == "" || !/^jq: error.*(break|No more inputs)$/) { last = $0 } END { print last }' <<<"$OUTPUT")
   [[ $line == *" "* || -z $1 ]] || errors=$(last_errors "$1")
   line=${errors:-$line} line=${line##*$'\n'}
   echo "${line:0:500}"
