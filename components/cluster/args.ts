@@ -194,6 +194,8 @@ export interface K3sArgs {
   cilium?: CiliumOptions;
   /** Whether to apply k3s's CIS hardening guide. Default: false. */
   hardened?: boolean;
+  /** Whether etcd, the controller manager and the scheduler serve their metrics on the node network. A change restarts the control planes. Default: false. */
+  controlPlaneMetrics?: boolean;
   /** Whether k3s's local-path provisioner runs. Default: true. */
   localStorage?: boolean;
   /** Default: true, but for the address owner `hcloud` on a mesh. */

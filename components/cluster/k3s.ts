@@ -81,6 +81,7 @@ export function createControlPlane(
       cni: k3s.cni,
       serviceLb: plan.cluster.serviceLb,
       traefik: plan.cluster.traefik,
+      metrics: plan.cluster.metrics,
       apiHostname: api.hostname,
       apiAddress,
       proxyUrl: api.proxyUrl,

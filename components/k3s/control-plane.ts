@@ -53,6 +53,8 @@ export interface K3sControlPlaneArgs {
   serviceLb?: boolean;
   /** Whether k3s installs its Traefik, whose Service asks for a load balancer. Default: false. */
   traefik?: boolean;
+  /** Whether etcd, the controller manager and the scheduler serve their metrics on each control plane's first node IP. Default: false. */
+  metrics?: boolean;
   /** A DNS name of the API, for its certificate and the kubeconfig. */
   apiHostname?: string;
   /** The address of a load balancer before the API, for the same two. */

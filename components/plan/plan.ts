@@ -67,6 +67,7 @@ function clusterFacts(spec: Spec, name: string, network: NetworkPlan): ClusterFa
     cni: spec.k3s.cni,
     serviceLb: !(spec.ccm.enabled && spec.ccm.manageLoadBalancers),
     traefik: spec.traefik !== undefined,
+    metrics: spec.k3s.controlPlaneMetrics,
     apiNames: [
       ...(hostname === undefined ? [] : [hostname]),
       ...(loadBalancer ? ["<api-load-balancer>"] : []),

@@ -25,6 +25,8 @@ export interface ClusterFacts {
   serviceLb: boolean;
   /** Whether k3s installs its Traefik. */
   traefik?: boolean;
+  /** Whether etcd, the controller manager and the scheduler serve their metrics on the node IP. */
+  metrics?: boolean;
   /** Further names in the API's certificate. */
   apiNames: readonly string[];
 }
@@ -116,6 +118,12 @@ export function plannedConfig(cluster: ClusterFacts, node: NodeFacts): K3sConfig
     ...(!flannel && { "disable-network-policy": true }),
     ...(cluster.cni === Cni.Cilium && { "disable-kube-proxy": true }),
     ...(external && { "disable-cloud-controller": true }),
+    ...(cluster.metrics && {
+      // k3s adds the first node IP to etcd's loopback address.
+      "etcd-expose-metrics": true,
+      "kube-controller-manager-arg": [`bind-address=${node.nodeIps[0]}`],
+      "kube-scheduler-arg": [`bind-address=${node.nodeIps[0]}`],
+    }),
     "secrets-encryption": true,
     disable: [
       // It would scrape the kubelets at their public addresses.

@@ -46,6 +46,7 @@ const schema = f.section({
   apiAddress: f.input.optional(),
   serviceLb: f.boolean.default(true),
   traefik: f.boolean.default(false),
+  metrics: f.boolean.default(false),
   apiHostname: f.text.optional(),
   proxyUrl: f.url("socks5", "https", "http").optional(),
   timeouts: timeoutsSchema,
@@ -82,7 +83,7 @@ export function planK3s(names: readonly string[], args: unknown): K3sLayout {
   const parsed = parse(schema, args);
   const { clusterName: name, podCidrs, serviceCidrs, serviceLb, apiHostname, addressOwner, cni } = parsed;
   const coordinator = parsed.coordinator ?? [...names].sort()[0] ?? "";
-  const { publicKubelet, traefik } = parsed;
+  const { publicKubelet, traefik, metrics } = parsed;
   const families = usableFamilies(parsed.ipFamilies);
   const planned = planCidrs({
     clusterName: name,
@@ -98,6 +99,7 @@ export function planK3s(names: readonly string[], args: unknown): K3sLayout {
     ...planned.cidrs,
     serviceLb,
     traefik,
+    metrics,
     addressOwner,
     publicKubelet,
     cni,

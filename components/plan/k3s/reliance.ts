@@ -89,6 +89,7 @@ export function plannedFlags(key: string, cluster: ClusterFacts, node: NodeFacts
   const urls = (port: number, ...addresses: string[]): string[] =>
     addresses.map((address) => `https://${endpoint(address, port)}`);
   const config = plannedConfig(cluster, node);
+  const metrics = cluster.metrics ? { "bind-address": nodeIp } : {};
   const byKey: Record<string, Mapping> = {
     "kubelet-arg": {
       "node-ip": kubeletIps(cluster, node),
@@ -116,6 +117,7 @@ export function plannedFlags(key: string, cluster: ClusterFacts, node: NodeFacts
     },
     "kube-controller-manager-arg": {
       ...cidrs,
+      ...metrics,
       "allocate-node-cidrs": true,
       // The pod CIDRs were sized for these.
       "node-cidr-mask-size": families.length > 1 ? "" : NODE_PREFIX.ipv4,
@@ -123,6 +125,7 @@ export function plannedFlags(key: string, cluster: ClusterFacts, node: NodeFacts
       "node-cidr-mask-size-ipv6": families.length > 1 ? NODE_PREFIX.ipv6 : "",
     },
     "kube-cloud-controller-manager-arg": { ...cidrs, controllers: DERIVED, "cloud-provider": "k3s" },
+    "kube-scheduler-arg": metrics,
     "kube-proxy-arg": { ...cidrs, "hostname-override": node.name },
     "etcd-arg": {
       "initial-advertise-peer-urls": urls(2380, nodeIp),
@@ -130,6 +133,7 @@ export function plannedFlags(key: string, cluster: ClusterFacts, node: NodeFacts
       "listen-peer-urls": urls(2380, loopback, nodeIp),
       "listen-client-urls": urls(2379, loopback, nodeIp),
       "data-dir": "/var/lib/rancher/k3s/server/db/etcd",
+      ...(cluster.metrics && { "listen-metrics-urls": DERIVED }),
       "force-new-cluster": false,
       name: DERIVED,
       "initial-cluster": DERIVED,

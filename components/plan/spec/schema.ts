@@ -209,6 +209,7 @@ export const specSchema = f.section({
       cni: cniSchema,
       cilium,
       hardened: f.boolean.default(false),
+      controlPlaneMetrics: f.boolean.default(false),
       localStorage: f.boolean.optional(),
       metricsServer: f.boolean.optional(),
       config: passThrough,

@@ -72,6 +72,12 @@ export function startEtcd(config: Config, joining?: string, own: Record<string, 
       "initial-advertise-peer-urls": peerUrl,
       "listen-client-urls": `${LOCAL_ETCD},${clientUrl}`,
       "advertise-client-urls": clientUrl,
+      "listen-metrics-urls": [
+        "127.0.0.1",
+        ...(config.isOn("etcd-expose-metrics") ? config.nodeIps.slice(0, 1) : []),
+      ]
+        .map((address) => `http://${hostAndPort(address, 2381)}`)
+        .join(),
       "initial-cluster": joining ?? `${name}=${peerUrl}`,
       "initial-cluster-state": joining ? "existing" : "new",
       "heartbeat-interval": "500",

@@ -145,12 +145,21 @@ export async function startServer(config: Config): Promise<Kube> {
   await persistently("the manifests", () => applyManifests(kube, config).then(() => true));
 
   const kubeconfig = writeKubeconfig(`${DATA}/server/cred/admin.kubeconfig`, LOCAL_API, admin);
-  const common = { kubeconfig, "secure-port": "0" };
-  embed("kube-scheduler", config.flags("kube-scheduler-arg", common));
+  // k3s always has them listen, by default on the loopback address. Here they save that work unless they are given another.
+  const common = (key: string, port: string): Record<string, string> =>
+    config.flags(key, {}).some((flag) => flag.startsWith("--bind-address="))
+      ? {
+          kubeconfig,
+          "secure-port": port,
+          "authentication-kubeconfig": kubeconfig,
+          "authorization-kubeconfig": kubeconfig,
+        }
+      : { kubeconfig, "secure-port": "0" };
+  embed("kube-scheduler", config.flags("kube-scheduler-arg", common("kube-scheduler-arg", "10259")));
   embed(
     "kube-controller-manager",
     config.flags("kube-controller-manager-arg", {
-      ...common,
+      ...common("kube-controller-manager-arg", "10257"),
       "allocate-node-cidrs": "true",
       "cluster-cidr": settings.podCidrs.join(),
       "service-cluster-ip-range": settings.serviceCidrs.join(),
