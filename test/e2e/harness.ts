@@ -153,9 +153,16 @@ export async function serverUrn(stack, name) {
 /** The names of all that the project holds at Hetzner. */
 export async function inventory(lab) {
   const lists = await Promise.all(
-    ["servers", "firewalls", "ssh_keys", "placement_groups", "networks", "load_balancers", "primary_ips"].map(
-      (kind) => lab.cloud.list(kind),
-    ),
+    [
+      "servers",
+      "firewalls",
+      "ssh_keys",
+      "placement_groups",
+      "networks",
+      "load_balancers",
+      "primary_ips",
+      "floating_ips",
+    ].map((kind) => lab.cloud.list(kind)),
   );
   return lists.flat().map(({ name }) => name);
 }

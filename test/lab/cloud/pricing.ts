@@ -2,7 +2,7 @@
 import { LOCATIONS, type ServerType, serverTypes } from "./catalogue";
 
 /** By the month, without VAT. A server's place in its family is the last but one digit of its type. */
-const PRICES = { serverPerSize: 2.5, loadBalancer: 6, ipv4: 0.5 };
+const PRICES = { serverPerSize: 2.5, loadBalancer: 6, ipv4: 0.5, floatingIp: 3 };
 const VAT_RATE = 19;
 
 function priceList(monthly: number, locations: readonly { name: string }[]): object[] {
@@ -33,6 +33,10 @@ export function pricing(): object {
       })),
       load_balancer_types: [{ id: 1, name: "lb11", prices: priceList(PRICES.loadBalancer, LOCATIONS) }],
       primary_ips: [{ type: "ipv4", prices: priceList(PRICES.ipv4, LOCATIONS) }],
+      floating_ips: ["ipv4", "ipv6"].map((type) => ({
+        type,
+        prices: priceList(PRICES.floatingIp, LOCATIONS),
+      })),
     },
   };
 }

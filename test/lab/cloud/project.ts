@@ -102,7 +102,7 @@ export class Project {
   private addressesMade = 0;
 
   constructor(
-    private readonly network: Network,
+    readonly network: Network,
     private readonly makeHost: MakeHost,
   ) {}
 

@@ -11,10 +11,12 @@ const reference = z.union([z.number(), z.string()]);
 
 export const update = z.strictObject({ name: named.name.optional(), labels: labels.optional() });
 export const sshKey = z.strictObject({ ...named, public_key: z.string() });
+const volumeSize = z.int().min(10).max(10_240);
 export const volume = z
   .strictObject({
     ...named,
-    size: z.int().min(10),
+    name: z.string().regex(/^[a-zA-Z0-9]([\w.-]{0,62}[a-zA-Z0-9])?$/),
+    size: volumeSize,
     location: reference.optional(),
     assignee: z.strictObject({ type: z.literal("server"), id: z.number() }).optional(),
   })
@@ -22,6 +24,14 @@ export const volume = z
     ({ location, assignee }) => (location === undefined) !== (assignee === undefined),
     "give either location or assignee",
   );
+export const resize = z.strictObject({ size: volumeSize });
+export const assignment = z.strictObject({ server: z.int(), automount: z.literal(false).optional() });
+export const floatingIp = z.strictObject({
+  ...named,
+  type: z.enum(["ipv4", "ipv6"]),
+  home_location: reference,
+  description: z.string().optional(),
+});
 export const certificate = z.looseObject(named);
 export const placementGroup = z.strictObject({ ...named, type: z.literal("spread") });
 

@@ -3,19 +3,13 @@ import { IMAGES, LOCATIONS, serverTypes } from "./catalogue";
 import type { Collection, StartAction } from "./collection";
 import { apiError, read } from "./errors";
 import { firewalls } from "./firewalls";
+import { floatingIps } from "./floating-ips";
 import type { LoadBalancers } from "./load-balancers";
 import type { Networks } from "./networks";
-import {
-  find,
-  isPublic,
-  type Named,
-  type PrimaryIp,
-  type Project,
-  type Server,
-  type Volume,
-} from "./project";
+import { find, isPublic, type Named, type PrimaryIp, type Project, type Server } from "./project";
 import * as requests from "./requests";
 import { describeImage, describeLocation, describeServerType, TRAFFIC, withTimes } from "./shapes";
+import { volumes } from "./volumes";
 
 export interface Cloud {
   project: Project;
@@ -103,28 +97,6 @@ function servers(project: Project, networks: Networks, start: StartAction): Coll
   };
 }
 
-function volumes(project: Project, start: StartAction): Collection<Volume> {
-  return {
-    items: () => project.volumes,
-    describe({ server: wanted, ...volume }): object {
-      const server = [...project.servers].find(({ id }) => id === wanted)?.id ?? null;
-      return {
-        ...{ ...volume, ...UNPROTECTED, status: "available", format: null },
-        location: describeLocation(volume.location),
-        linux_device: `/dev/disk/by-id/scsi-0HC_Volume_${volume.id}`,
-        // Hetzner removes `server` in October 2027.
-        server,
-        assignee: server && { type: "server", id: server },
-      };
-    },
-    create: (body) => [
-      project.createVolume(body),
-      { action: start("create_volume", Promise.resolve()), next_actions: [] },
-    ],
-    remove: (volume) => void project.volumes.delete(volume),
-  };
-}
-
 /** By the plural in the path. */
 export function collections(
   { project, networks, balancers }: Cloud,
@@ -155,6 +127,7 @@ export function collections(
       },
     ],
     ["volumes", volumes(project, start)],
+    ["floating_ips", floatingIps(project, project.network, start)],
     [
       "primary_ips",
       {

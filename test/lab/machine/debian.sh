@@ -5,7 +5,7 @@ set -euo pipefail
 suite=$1 packages=$2 root=$3
 
 # Left out, as from a stock image, and offered by a repository inside the image.
-offered="jq wireguard-tools apparmor busybox haproxy tree unattended-upgrades"
+offered="jq wireguard-tools apparmor busybox cryptsetup-bin e2fsprogs haproxy tree unattended-upgrades"
 
 options=()
 while read -r file; do options+=("--aptopt=$file"); done < <(grep -rl '^Acquire::' /etc/apt/apt.conf.d)

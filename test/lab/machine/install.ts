@@ -19,6 +19,7 @@ const DEBIAN_PACKAGES = {
   ssh: "openssh-client",
   openssl: "openssl",
   nmap: "nmap",
+  debugfs: "e2fsprogs",
   "wg-quick": "wireguard-tools",
   // Debian 12 calls the program wireguard.
   ...(findOnPath("wireguard") === undefined && { "wireguard-go": "wireguard-go" }),

@@ -9,6 +9,7 @@ import { eventually, type Result, run } from "../run";
 import {
   CONSOLE_ENV,
   CONSOLE_SHELL,
+  type Disk,
   Host,
   type HostOrder,
   INSTALLIMAGE,
@@ -66,7 +67,7 @@ export class VirtualMachine extends Host {
   private async systemOptions(image: string): Promise<string[]> {
     const disk = this.file("disk");
     if (!existsSync(disk)) await run(["qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", image, disk]);
-    return ["-drive", `file=${disk},if=virtio,cache=unsafe`];
+    return ["-drive", `file=${disk},if=virtio,cache=unsafe`, "-device", "virtio-scsi-pci"];
   }
 
   /** As in Hetzner's, the root is a read-only image under a layer in memory, and is none of the drives. */
@@ -122,6 +123,7 @@ export class VirtualMachine extends Host {
     this.qemu = spawn("qemu-system-x86_64", options, { stdio: ["ignore", log, log] });
     await this.booted();
     await this.plugIn();
+    await this.plugVolumes();
   }
 
   private async booted(): Promise<void> {
@@ -170,6 +172,26 @@ export class VirtualMachine extends Host {
     });
     await ip([`link set ${link} mtu ${mtu}`]);
     await this.monitor.call("device_add", { driver: "virtio-net-pci", netdev: link, mac, romfile: "" });
+  }
+
+  /** udev names it after these, as at Hetzner. */
+  protected async plugDisk(id: number, filename: string): Promise<void> {
+    const name = `volume${id}`;
+    const file = { driver: "file", filename, cache: { "no-flush": true } };
+    await this.monitor.call("blockdev-add", { driver: "raw", "node-name": name, discard: "unmap", file });
+    const identity = { vendor: "HC", product: "Volume", serial: `${id}` };
+    await this.monitor.call("device_add", { driver: "scsi-hd", id: name, drive: name, ...identity });
+  }
+
+  protected async unplugDisk(id: number): Promise<void> {
+    await this.monitor.call("device_del", { id: `volume${id}` });
+    await eventually("QEMU to let go of the disk", () =>
+      this.monitor.call("blockdev-del", { "node-name": `volume${id}` }),
+    );
+  }
+
+  protected async growDisk({ id, size }: Disk): Promise<void> {
+    await this.monitor.call("block_resize", { "node-name": `volume${id}`, size: size * 2 ** 30 });
   }
 
   /** It reaches the other virtual machines there, and no container or Network. */

@@ -1,19 +1,22 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, openSync, rmSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, rmSync } from "node:fs";
 import path from "node:path";
-import { attempt, eventually, type Result, run } from "../run";
-import { CONSOLE_ENV, CONSOLE_SHELL, Host, INSTALLIMAGE, type PrivateLink } from "./host";
+import { attempt, eventually, type Result, run, stdoutOf } from "../run";
+import { CONSOLE_ENV, CONSOLE_SHELL, type Disk, Host, INSTALLIMAGE, type PrivateLink } from "./host";
 import { ip } from "./ip";
 import { PRIVATE } from "./network";
 
 const REBOOT = 133;
+const BY_ID = "/dev/disk/by-id/scsi-0HC_Volume_";
 
 let ports = 0;
 
 /** A host under systemd-nspawn, on this machine's kernel. */
 export class Container extends Host {
   private container?: ChildProcess;
+  /** By volume. Each loop device is held open, and goes when this process and the host have both let go of it. */
+  private readonly loops = new Map<number, { device: string; descriptor: number }>();
 
   get running(): boolean {
     return this.container !== undefined;
@@ -67,6 +70,7 @@ export class Container extends Host {
     );
     await eventually(`${name} to boot`, () => this.init(), 30);
     await this.plugIn();
+    await this.plugVolumes();
   }
 
   async powerOff(): Promise<void> {
@@ -79,6 +83,7 @@ export class Container extends Host {
 
   private async release(): Promise<void> {
     this.container = undefined;
+    for (const id of [...this.loops.keys()]) this.closeLoop(id);
     await this.network.detach(this.attachment.name);
     await run(["umount", "--lazy", path.join(this.folder, "root")]);
   }
@@ -104,6 +109,31 @@ export class Container extends Host {
 
   async leaveVlan(vlan: number): Promise<void> {
     await attempt(["nsenter", `--net=${this.namespace}`, "ip", "link", "delete", `eth0.${vlan}`]);
+  }
+
+  /** There is no udev, so the names that it would make are made here. */
+  protected async plugDisk(id: number, file: string): Promise<void> {
+    const device = (await run(["losetup", "--find", "--show", file])).trim();
+    this.loops.set(id, { device, descriptor: openSync(device, "r") });
+    await run(["losetup", "--detach", device]);
+    const number = (await run(["mountpoint", "--devno", device])).trim().replace(":", " ");
+    const script = `rm -f ${device}; mknod ${device} b ${number}; mkdir -p /dev/disk/by-id; ln -sf ${device} ${BY_ID}${id}`;
+    stdoutOf(await this.exec(script), script);
+  }
+
+  private closeLoop(id: number): void {
+    const loop = this.loops.get(id);
+    if (loop) closeSync(loop.descriptor);
+    this.loops.delete(id);
+  }
+
+  protected async unplugDisk(id: number): Promise<void> {
+    await this.exec(`rm -f ${BY_ID}${id} ${this.loops.get(id)?.device}`);
+    this.closeLoop(id);
+  }
+
+  protected async growDisk({ id }: Disk): Promise<void> {
+    await run(["losetup", "--set-capacity", this.loops.get(id)?.device ?? ""]);
   }
 
   private async init(): Promise<number> {

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { RESOLVERS } from "../addresses";
 import type { Installed, Suite } from "../machine/install";
@@ -30,6 +30,12 @@ export interface PrivateLink {
   mtu: number;
 }
 
+export interface Disk {
+  id: number;
+  /** In GiB. */
+  size: number;
+}
+
 /** A booted Debian on a disk of its own. A power cut loses its interfaces, routes and rules, and keeps the disk. */
 export abstract class Host {
   /** Makes further interfaces, after each boot. */
@@ -37,6 +43,7 @@ export abstract class Host {
   readonly attachment: Attachment;
   readonly folder: string;
   protected readonly rescues?: Host;
+  private readonly volumes = new Map<number, Disk>();
 
   constructor(
     protected readonly paths: LabPaths,
@@ -63,6 +70,36 @@ export abstract class Host {
   /** `bridge` is the vSwitch, at the lab's router. */
   abstract joinVlan(vlan: number, bridge: string, mtu: number): Promise<void>;
   abstract leaveVlan(vlan: number): Promise<void>;
+
+  protected abstract plugDisk(id: number, file: string): Promise<void>;
+  protected abstract unplugDisk(id: number): Promise<void>;
+  protected abstract growDisk(disk: Disk): Promise<void>;
+
+  /** It outlasts the host. */
+  private fileOf({ id, size }: Disk): string {
+    const file = path.join(this.paths.folder, `volume-${id}`);
+    writeFileSync(file, "", { flag: "a" });
+    truncateSync(file, size * 2 ** 30);
+    return file;
+  }
+
+  protected async plugVolumes(): Promise<void> {
+    for (const disk of this.volumes.values()) await this.plugDisk(disk.id, this.fileOf(disk));
+  }
+
+  async attachVolume(disk: Disk): Promise<void> {
+    this.volumes.set(disk.id, disk);
+    if (this.running) await this.plugDisk(disk.id, this.fileOf(disk));
+  }
+
+  async detachVolume(id: number): Promise<void> {
+    if (this.volumes.delete(id) && this.running) await this.unplugDisk(id);
+  }
+
+  async resizeVolume(disk: Disk): Promise<void> {
+    this.fileOf(disk);
+    if (this.running) await this.growDisk(disk);
+  }
 
   /** An install may have changed it. */
   protected get suite(): Suite {

@@ -28,15 +28,23 @@ export interface Attachment {
   hostPart?: number;
   /** Where it differs from a server with both public addresses. `none`: it has no public interface. `nat`: `ipv4` is that of a router before it. */
   uplink?: "ipv4" | "none" | "nat";
+  /** The floating IPs that are assigned to it. */
+  floating?: string[];
+}
+
+function floatingRoute(address: string, { name, ipv4 }: Attachment): string {
+  return `route add ${address} via ${address.includes(":") ? "fe80::2" : ipv4} dev ${name} onlink`;
 }
 
 /** The router's end of a machine's cable. */
-function routesTo({ name, ipv4, ipv6 }: Attachment): string[] {
+function routesTo(attachment: Attachment): string[] {
+  const { name, ipv4, ipv6, floating = [] } = attachment;
   return [
     `link set ${name} up`,
     `route add ${ipv4}/32 dev ${name}`,
     `address add fe80::1/64 dev ${name} nodad`,
     `route add ${ipv6} via fe80::2 dev ${name}`,
+    ...floating.map((address) => floatingRoute(address, attachment)),
   ];
 }
 
@@ -71,7 +79,7 @@ export class Network {
     await this.setFirewalls(new Map());
   }
 
-  async attach({ name, ipv4, ipv6, hostPart = 1, uplink }: Attachment): Promise<void> {
+  async attach({ name, ipv4, ipv6, hostPart = 1, uplink, floating }: Attachment): Promise<void> {
     const namespace = this.namespaceOf(name);
     writeFileSync(namespace, "");
     await run(["unshare", `--net=${namespace}`, "ip", "link", "set", "lo", "up"]);
@@ -86,7 +94,7 @@ export class Network {
     ];
     await ip([
       `link add ${name} mtu ${MTU} type veth peer name eth0 mtu ${MTU} netns ${namespace}`,
-      ...routesTo({ name, ipv4, ipv6 }),
+      ...routesTo({ name, ipv4, ipv6, floating }),
     ]);
     await ip(
       [
@@ -98,6 +106,11 @@ export class Network {
       ],
       namespace,
     );
+  }
+
+  async routeFloatingIp(address: string, to?: Attachment): Promise<void> {
+    await run(["ip", address.includes(":") ? "-6" : "-4", "route", "flush", "exact", address]);
+    if (to) await ip([floatingRoute(address, to)]);
   }
 
   /** For a virtual machine, which sets its own end up. */

@@ -19,6 +19,11 @@ function startKubelet(
   const [cert, key] = writeIdentity(`${FOLDER}/serving-kubelet`, serving);
   write(`${FOLDER}/server-ca.crt`, serving.ca);
   const list = (name: string): string | undefined => config.split(name).join() || undefined;
+  const dropIns = `${FOLDER}/etc/kubelet.conf.d`;
+  write(`${dropIns}/00-k3s-defaults.conf`, {
+    apiVersion: "kubelet.config.k8s.io/v1beta1",
+    kind: "KubeletConfiguration",
+  });
   embed(
     "kubelet",
     config
@@ -44,6 +49,7 @@ function startKubelet(
         "read-only-port": "0",
         "eviction-hard": "imagefs.available<5%,nodefs.available<5%",
         "fail-swap-on": "false",
+        "config-dir": dropIns,
         // The rest is for a kubelet in a container, on the machine's disk.
         "cgroups-per-qos": "false",
         "enforce-node-allocatable": "",

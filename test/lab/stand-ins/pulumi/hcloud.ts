@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Image, ServerType } from "../../cloud/catalogue";
 import type { ServerAnswer } from "../../cloud/client";
+import { ATTACHED_TYPES } from "./hcloud-attached";
 import { firewall } from "./hcloud-firewall";
 import { NETWORK_TYPES } from "./hcloud-networks";
 import { cloud, connect, named, object } from "./hcloud-objects";
@@ -100,6 +101,7 @@ serveProvider({
   },
   types: {
     ...NETWORK_TYPES,
+    ...ATTACHED_TYPES,
     "hcloud:index/server:Server": server,
     "hcloud:index/sshKey:SshKey": object({
       plural: "ssh_keys",
