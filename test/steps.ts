@@ -1,6 +1,7 @@
 /** The steps' definitions, for tests: finds the one that a command runs, and answers as a host would. */
 import * as autoscale from "../components/autoscale/steps";
 import * as cloud from "../components/cloud/steps";
+import * as floating from "../components/floating/steps";
 import * as foreign from "../components/foreign/steps";
 import * as gateway from "../components/gateway/steps";
 import { readCommand } from "../components/host/read-command";
@@ -10,12 +11,14 @@ import * as tasks from "../components/k3s/tasks";
 import * as link from "../components/link/steps";
 import * as mesh from "../components/mesh/steps";
 import * as robot from "../components/robot/steps";
+import * as volume from "../components/volume/steps";
 
 export const HOST_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDkw38e/11wWXBxovvVBEEjZuti5fYY2tx72judf4Q5c";
 
 export const STEPS = [
   autoscale,
   cloud,
+  floating,
   foreign,
   gateway,
   { CLIENT_KEY },
@@ -24,6 +27,7 @@ export const STEPS = [
   link,
   mesh,
   robot,
+  volume,
 ].flatMap(Object.values);
 
 /** The step that a Command runs, and what it is given. */

@@ -11,6 +11,7 @@ const FOLDERS = [
   "access",
   "autoscale",
   "cloud",
+  "floating",
   "foreign",
   "gateway",
   "host",
@@ -18,6 +19,7 @@ const FOLDERS = [
   "link",
   "mesh",
   "robot",
+  "volume",
 ];
 const HOST_FILE = /\.(sh|jq|service|timer|conf)$/;
 

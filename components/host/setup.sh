@@ -4,6 +4,12 @@
 source "$HERE/k3s/turn.sh"
 # shellcheck source=../host/authorized.sh
 source "$HERE/host/authorized.sh"
+# shellcheck source=../host/swap.sh
+source "$HERE/host/swap.sh"
+# shellcheck source=../volume/lib.sh
+source "$HERE/volume/lib.sh"
+# shellcheck source=../floating/lib.sh
+source "$HERE/floating/lib.sh"
 
 SYSCTLS=$ROOT/etc/sysctl.d/zz-hetzner-k3s.conf
 SCRIPT=$STATE/setup-script
@@ -98,16 +104,30 @@ run_script() {
   write_file 600 "$script.done" <<<"$digest"
 }
 
+wanted_mounts() { jq -r '.setup.volumes // {} | to_entries[] | "\(.key) \(.value)"' "$SETTINGS"; }
+
+# set_attached MOUNTS FLOATING_IPS
+set_attached() {
+  [[ -z $1 && ! -e $MOUNTS ]] || with_volumes set_mounts "$1"
+  set_floating_ips "$2"
+}
+
 apply_setup() {
-  local sysctls
+  local sysctls mounts
   add_packages
   sysctls=$(wanted_sysctls)
   set_sysctls "$sysctls"
   set_security_updates
+  set_swap
+  mounts=$(wanted_mounts)
+  set_attached "$mounts" "${SETTING[setup.floatingIps]:-}"
   run_script
 }
 
-undo_sysctls() { set_sysctls "$EARLIER_SYSCTLS"; }
+undo_setup() {
+  attempt set_attached "$EARLIER_MOUNTS" "$EARLIER_FLOATING_IPS"
+  set_sysctls "$EARLIER_SYSCTLS"
+}
 
 # Prints something for each part that could harm running pods, and is not as wanted yet.
 pending_changes() {
@@ -119,6 +139,11 @@ pending_changes() {
   wanted=$(wanted_sysctls)
   held=$(recall "$SYSCTLS")
   [[ $wanted == "$held" ]] || echo sysctls
+  wanted=$(wanted_swap)
+  held=$(held_swap)
+  [[ $wanted == "$held" ]] || echo swap
+  wanted=$(wanted_mounts)
+  [[ "$wanted ${SETTING[setup.floatingIps]:-}" == "$EARLIER_MOUNTS $EARLIER_FLOATING_IPS" ]] || echo attached
   script=$(jq -r '.script // empty' "$INPUT")
   wanted=$(jq -r '.script // empty' "$INPUT" | sha256sum)
   held=$(recall "$SCRIPT.done")
@@ -130,8 +155,10 @@ set_up_host() {
   local pending change
   [[ -v SETTING[setup.securityUpdates] ]] || return 0
   set_authorized_keys
+  EARLIER_MOUNTS=$(recall "$MOUNTS")
+  EARLIER_FLOATING_IPS=$(recall "$FLOATING_NAMES")
   pending=$(pending_changes)
-  change=$(jq -s '[.[0].setup | .packages, .sysctls] + [.[1].script]' "$SETTINGS" "$INPUT" | sha256sum)
+  change=$(jq -s '[.[0].setup | .packages, .sysctls, (.swapGib, .volumes, .floatingIps | values)] + [.[1].script]' "$SETTINGS" "$INPUT" | sha256sum)
   EARLIER_SYSCTLS=$(recall "$SYSCTLS")
-  if [[ -n $pending ]]; then in_turn "${change:0:8}" apply_setup undo_sysctls; else apply_setup; fi
+  if [[ -n $pending ]]; then in_turn "${change:0:8}" apply_setup undo_setup; else apply_setup; fi
 }

@@ -8,6 +8,10 @@ export const setupSettings = z
     packages: z.array(z.string()),
     sysctls: z.record(z.string(), z.string()),
     securityUpdates: z.boolean(),
+    swapGib: z.number().optional(),
+    /** The mount path of each, by name. */
+    volumes: z.record(z.string(), z.string()).optional(),
+    floatingIps: z.array(z.string()).optional(),
   })
   .optional();
 export type SetupSettings = z.input<typeof setupSettings>;

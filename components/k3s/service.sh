@@ -45,8 +45,9 @@ place_files() {
     [[ -z $path || ! -e $ROOT$path || $'\n'$placed$'\n' == *$'\n'"$path"$'\n'* ]] || cp -a "$ROOT$path"{,.before-hetzner-k3s}
   done <<<"$paths"
   write_file 600 "$K3S_STATE/placed" <<<"$paths"
-  # As k3s would make it.
+  # As k3s would make them.
   [[ $ROLE != server ]] || install -d -m 700 "$K3S_DATA/server"
+  [[ $paths != *"${K3S_DATA#"$ROOT"}/agent/"* ]] || install -d -m 700 "$K3S_DATA/agent"
   while IFS= read -r file; do
     [[ -n $file ]] || continue
     path=$(jq -r .path <<<"$file")
