@@ -341,6 +341,10 @@ export interface ClusterArgs {
   loadBalancers?: Record<string, ClusterLoadBalancerArgs>;
   /** By name, for pools to use. */
   publicAddresses?: Record<string, PublicAddressArgs>;
+  /** By name. */
+  floatingIps?: Record<string, FloatingIpArgs>;
+  /** YAML by a name of your choice, at most 2 MB and 500 objects. It is applied once all nodes are up, and kept secret. An object that leaves it is deleted. */
+  manifests?: Record<string, pulumi.Input<string>>;
   ccm?: CcmArgs;
   /** Hetzner's volumes. Default: none. */
   csi?: CsiArgs;

@@ -28,6 +28,7 @@ import { createMarking } from "./leftovers";
 import { createApiLoadBalancer } from "./load-balancers";
 import { warnIfShutOut } from "./lock-out";
 import { createMachines } from "./machines";
+import { createManifests } from "./manifests";
 import type { Fabric } from "./network";
 import { checkRobotAllowed } from "./robot";
 import type { Context, NodeServer } from "./servers";
@@ -134,6 +135,7 @@ export class Cluster extends pulumi.ComponentResource {
     });
     fabric.finishAfter?.(retirement);
     revokeEarlierKeys(context, machines, retirement);
+    createManifests(context, controlPlane, retirement);
     createMarking(context, kubeconfig, servers, retirement);
 
     const people = createUsers(context, controlPlane, kubeconfig);

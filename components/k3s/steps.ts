@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { nonce, nothing, owner, type StepDefinition } from "../host/definition";
+import { objectReference } from "../plan/k3s/manifests";
 import { Role } from "../plan/nodes/pools";
 
 const names = z.array(z.string());
@@ -138,6 +139,19 @@ export const USERS = {
   input: nothing,
   once: nothing,
   result: z.object({ tokens: z.record(z.string(), z.string().regex(/^[\w.-]+$/)) }),
+} satisfies StepDefinition;
+
+export const MANIFESTS = {
+  script: "k3s/manifests.sh",
+  settings: z.object({
+    timeout: z.number(),
+    /** Only for the reader of a preview. */
+    objects: names,
+    restore: restore.optional(),
+  }),
+  input: z.object({ manifests: z.record(z.string(), z.string()), objects: z.array(objectReference) }),
+  once: nothing,
+  result: nothing,
 } satisfies StepDefinition;
 
 export const RESTORE_LOAD = {

@@ -27,6 +27,10 @@ import { checkRegistries } from "./k3s/registries";
 import { checkRotation } from "./k3s/rotation";
 import { checkOidc, oidcFiles } from "./k3s/oidc";
 import { checkUnavailable } from "./k3s/unavailable";
+import { readManifests } from "./k3s/manifests";
+import { checkFloatingIps } from "./network/floating-ips";
+import { checkSwap } from "./nodes/swap";
+import { checkVolumes } from "./nodes/volumes";
 import { checkGrants } from "./k3s/users";
 import { checkRobots, planRobots } from "./nodes/robot";
 import { MAX_NODES, sizeOf, type Spec } from "./spec/schema";
@@ -140,6 +144,9 @@ export function planCluster(raw: unknown, defaultName: string): Plan {
     ...checkRegistries(spec.registries),
     ...checkBundled(spec, cluster),
     ...checkPublicAddresses(spec, pools),
+    ...checkFloatingIps(spec, pools),
+    ...pools.flatMap((pool) => [...checkVolumes(pool), ...checkSwap(pool, spec.k3s.version)]),
+    ...readManifests(spec.manifests).problems,
     ...checkPublicKubelet(cluster, ["network", "addressOwner"]),
   ]);
   const files = { ...(spec.k3s.hardened && hardenedFiles()), ...oidcFiles(spec.api.oidc), ...spec.k3s.files };

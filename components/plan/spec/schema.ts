@@ -132,6 +132,10 @@ const content = z.custom<Deferrable<string>>((value) => typeof value === "string
   error: "a file's content is required, as text",
   params: { remedy: "Give a string, or an Output of one" },
 });
+const manifest = z.custom<Deferrable<string>>((value) => typeof value === "string" || isDeferred(value), {
+  error: "this is not text",
+  params: { remedy: 'Give the YAML as one string. In a YAML file, put "|" after the name' },
+});
 const mode = f.field('a mode in quotes, such as "0644"', (value) =>
   typeof value === "string" && /^0?[0-7]{3}$/.test(value) ? value.slice(-3) : undefined,
 );
@@ -261,6 +265,10 @@ export const specSchema = f.section({
   gateway: f.section({ serverType, location, image: image.optional(), generation }).optional(),
   loadBalancers: f.map(loadBalancer).default({}),
   publicAddresses: f.map(f.section({ location })).default({}),
+  floatingIps: f
+    .map(f.section({ pool: f.text, location, family: f.choice(["ipv4", "ipv6"]).default("ipv4") }))
+    .default({}),
+  manifests: f.map(manifest).default({}),
   registries: registriesSchema.optional(),
   securityUpdates: f.boolean.default(false),
 });

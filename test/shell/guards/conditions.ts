@@ -22,6 +22,14 @@ const ROWS = [
   ["k3s/turn.jq", "elif $earlier != []", "elif false", "setup", "in the last update"],
   ["cloud/first-contact.sh", "[[ -e $key ]] || ", 'rm -f "$key"; ', "first-contact", "it makes a host key"],
 
+  ["volume/mount.sh", "((STATUS == 0)) || return 0", "", "volumes", "a damaged file system"],
+  ["volume/mount.sh", '[[ $label == "$UNUSED" ]] || return 0', "", "volumes", "gets its file system once"],
+  ["host/setup.sh", 'attempt set_attached "$EARLIER_MOUNTS" "$EARLIER_FLOATING_IPS"', "", "volumes", "while a pod uses it"],
+  ["k3s/manifests.jq", " and .created)", ")", "manifests", "was there before"],
+  ["k3s/manifests.jq", ".manager == $manager", "true", "manifests", "made anew"],
+  ["k3s/manifests.jq", '!= "true" then', '!= "" then', "manifests", "marked to be kept"],
+  ["k3s/manifests.jq", "$live.metadata.namespace == null", "false", "manifests", "only written differently"],
+
   ["k3s/rotation.sh", '[[ $held != "$wanted" && $held == "$accepted" ]]', "false", "rotation", "after a snapshot and before any restart"],
   ["k3s/rotation.sh", "((generation < wanted)) || return 0", "", "rotation", "is not repeated"],
   ["k3s/rotation.sh", "    restart_control_planes\n  fi", "    :\n  fi", "rotation", "killed at rotate"],
