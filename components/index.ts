@@ -15,6 +15,7 @@ export { Cluster, type ClusterLoadBalancer, type ClusterNode, type SshAccess } f
 export type { ClusterPeer } from "./cluster/access";
 export * from "./cluster/args";
 export type * from "./cluster/people-args";
+export * from "./cluster/pool-args";
 export type * from "./cluster/reach-args";
 export type { Bastion, Host, HostSetup } from "./host/host";
 export { type K3sCluster, K3sControlPlane, type K3sControlPlaneArgs } from "./k3s/control-plane";

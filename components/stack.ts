@@ -14,6 +14,7 @@ if (!text?.trimStart().startsWith("{")) {
 const cluster = new Cluster(ROOT_RESOURCE, JSON.parse(text) as ClusterArgs);
 
 const hasUsers = Object.keys(cluster.userKubeconfigs).length > 0;
+const hasFloatingIps = Object.keys(cluster.floatingIps).length > 0;
 const outputs = {
   kubeconfig: cluster.kubeconfig,
   clusterIdentifier: cluster.clusterIdentifier,
@@ -22,6 +23,8 @@ const outputs = {
   sshKnownHosts: cluster.ssh.knownHosts,
   loadBalancers: cluster.loadBalancers,
   publicAddresses: cluster.publicAddresses,
+  floatingIps: hasFloatingIps ? cluster.floatingIps : undefined,
+  volumePassphrase: cluster.volumePassphrase,
   egressAddress: cluster.egressAddress,
   peers: cluster.peerKubeconfig && cluster.peers,
   peerKubeconfig: cluster.peerKubeconfig,

@@ -27,6 +27,10 @@ export async function preview(
   const resources = [];
   const options = new Map();
   const outputs = { base64: "A".repeat(44), ipv4Address: "203.0.113.1" };
+  const ofType = {
+    "hcloud:index/floatingIp:FloatingIp": { ipAddress: "192.0.2.9" },
+    "random:index/randomId:RandomId": { hex: "0a1b2c3d" },
+  };
   await pulumi.runtime.setMocks(
     {
       newResource(resource) {
@@ -39,7 +43,14 @@ export async function preview(
         const attached = resource.inputs.networks && {
           networks: resource.inputs.networks.map((one) => ({ ...one, macAddress: "86:00:00:00:00:01" })),
         };
-        const state = { ...resource.inputs, ...outputs, ...printed, ...attached, ...outputsOf(resource) };
+        const state = {
+          ...resource.inputs,
+          ...outputs,
+          ...ofType[resource.type],
+          ...printed,
+          ...attached,
+          ...outputsOf(resource),
+        };
         return { id: `${id}`, state };
       },
       call: ({ inputs }) => ({ id: "1", servers: world.labelled(inputs.withSelector) }),
@@ -58,6 +69,7 @@ export async function preview(
       urn: urnOf(parent, type, name),
       parent,
       ignoreChanges,
+      retainOnDelete: request.getRetainondelete(),
       dependencies: request.getDependenciesList(),
     });
     return register(request, callback);

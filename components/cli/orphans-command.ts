@@ -17,7 +17,11 @@ export interface OrphansOptions {
 
 function describe({ kind, id, name, reason, urn }: Orphan): string[] {
   const remove = `  Delete: hcloud ${kind} delete ${id}`;
-  if (reason === "kept") return [`${kind} ${name} (${id}) was left by a destroy.`, remove];
+  if (reason === "kept")
+    return [
+      `${kind} ${name} (${id}) was left by a destroy${kind === "volume" ? ", or by a node that is gone" : ""}.`,
+      remove,
+    ];
   if (urn === undefined) {
     return [
       `${kind} ${name} (${id}) is not in the state, and no interrupted update was creating it.`,

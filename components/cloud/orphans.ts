@@ -25,7 +25,7 @@ export interface Orphan {
   kind: string;
   id: number;
   name: string;
-  /** `unrecorded`: the stack made it and has no record of it. `kept`: a destroy left it. */
+  /** `unrecorded`: the stack made it and has no record of it. `kept`: a destroy left it, or it is a pool's retained volume. */
   reason: "unrecorded" | "kept";
   /** Of the creation that was cut short, if the state has one. */
   urn?: string;
@@ -38,6 +38,7 @@ const KINDS = [
   { kind: "load-balancer", collection: "load_balancers", type: "hcloud:index/loadBalancer:LoadBalancer" },
   { kind: "server", collection: "servers", type: "hcloud:index/server:Server" },
   { kind: "primary-ip", collection: "primary_ips", type: "hcloud:index/primaryIp:PrimaryIp" },
+  { kind: "floating-ip", collection: "floating_ips", type: "hcloud:index/floatingIp:FloatingIp" },
   { kind: "volume", collection: "volumes", type: "hcloud:index/volume:Volume" },
   { kind: "firewall", collection: "firewalls", type: "hcloud:index/firewall:Firewall" },
   { kind: "placement-group", collection: "placement_groups", type: PLACEMENT_GROUP },
@@ -115,7 +116,7 @@ export async function findOrphans(
           kind,
           id,
           name,
-          reason: label === CLUSTER_LABEL ? "unrecorded" : "kept",
+          reason: label === CLUSTER_LABEL && (kind !== "volume" || urn) ? "unrecorded" : "kept",
           urn,
         });
       }

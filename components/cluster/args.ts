@@ -12,6 +12,7 @@ import type { Check } from "../plan/live/findings";
 import type { Role } from "../plan/nodes/pools";
 import type { ForeignHostArgs, GatewayArgs, PeerArgs } from "./reach-args";
 import type { OidcArgs, UserArgs } from "./people-args";
+import type { FloatingIpArgs, PoolVolumeArgs, SwapArgs } from "./pool-args";
 import type { RobotAccount } from "../robot/account";
 import type { RobotMachine } from "../robot/types";
 
@@ -90,6 +91,10 @@ export interface PoolArgs {
   publicAddresses?: string[];
   /** With `false`, its servers have no public address in either family, and need the `gateway`. A change makes new nodes, and then retires the old. All autoscaled pools must agree. Default: true. */
   publicNetwork?: boolean;
+  /** Default: none. */
+  swap?: SwapArgs;
+  /** By a name of your choice, at most 16. Another name is another volume. Not with `autoscale`. */
+  volumes?: Record<string, PoolVolumeArgs>;
   /** Installed from the distribution before k3s. One that leaves the list stays installed. */
   packages?: string[];
   /** Set at once and at every boot. One that leaves the map gets its earlier value back. */

@@ -25,6 +25,7 @@ import { hubGeneration } from "../plan/k3s/backups";
 import { filesFor } from "../plan/k3s/files";
 import { Role } from "../plan/nodes/pools";
 import { planPrefetch } from "../plan/nodes/prefetch";
+import { swapFiles } from "../plan/nodes/swap";
 import { planUpdate } from "../plan/nodes/repair";
 import { passed, withoutDependencies } from "../pulumi/ordering";
 import type { ClusterFile } from "./args";
@@ -127,8 +128,10 @@ function publishing(
       servers: mapValues(controlPlanes, ({ nodeIps }) =>
         pulumi.output(nodeIps).apply(([address = ""]) => apiUrl(address)),
       ),
-      // All workers have the same.
-      files: Object.values(groups)[0]?.template.input.files ?? {},
+      // A path has the same content on all workers.
+      files: pulumi
+        .output(Object.values(groups).map(({ template }) => template.input.files))
+        .apply((all) => Object.fromEntries(all.flatMap((files) => Object.entries(files)))),
       groups: mapValues(groups, ({ input }) => input),
       rolled: rolled.step.result().nonce,
     },
@@ -191,7 +194,8 @@ function createSteps(
   const groups = Object.fromEntries(
     plan.autoscaled.map((pool) => {
       const { setup } = firstStepOf(plan, pool.template);
-      const node = { setup, files: filesFor(Role.Worker, files), networkUnit: fabric.unit, keyGenerations };
+      const own = { ...filesFor(Role.Worker, files), ...swapFiles(pool.pool.spec.swap) };
+      const node = { setup, files: own, networkUnit: fabric.unit, keyGenerations };
       return [pool.group, describeGroup(pool, node, cluster, secret)];
     }),
   );

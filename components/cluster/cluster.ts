@@ -20,6 +20,7 @@ import { autoscalingOf } from "./autoscaling";
 import { checkBeforeBuying } from "./checks";
 import { revokeEarlierKeys } from "./client-key";
 import { nodeFiles } from "./files";
+import { assignFloatingIps } from "./floating-ips";
 import { handOver, holdingBack } from "./hand-over";
 import { checkUnchanged, createSecret } from "./identity";
 import { forCommandLine } from "./inventory";
@@ -33,6 +34,7 @@ import type { Fabric } from "./network";
 import { checkRobotAllowed } from "./robot";
 import type { Context, NodeServer } from "./servers";
 import { createUsers } from "./users";
+import { passphraseOf } from "./volumes";
 
 export interface ClusterNode {
   name: string;
@@ -75,6 +77,10 @@ export class Cluster extends pulumi.ComponentResource {
   readonly loadBalancers: Record<string, ClusterLoadBalancer>;
   /** By their names in the spec. */
   readonly publicAddresses: Record<string, pulumi.Output<string>>;
+  /** By their names in the spec. */
+  readonly floatingIps: Record<string, pulumi.Output<string>>;
+  /** Secret. It unlocks the pools' encrypted volumes, if there are any. Keep a copy for those that outlive the stack. */
+  readonly volumePassphrase?: pulumi.Output<string>;
   /** Of the private network, if there is one. */
   readonly networkId?: pulumi.Output<string>;
   /** The gateway's public address, from which nodes without one of their own reach the internet. It outlives the gateway's server. */
@@ -103,7 +109,7 @@ export class Cluster extends pulumi.ComponentResource {
     const context = createContext(name, plan, args, this);
 
     const machines = createMachines(context);
-    const { servers, network, balancers, fabric, egressAddress } = machines;
+    const { servers, network, balancers, fabric, floatingIps, egressAddress } = machines;
     warnIfShutOut(context, machines);
 
     const files = nodeFiles(plan, balancers);
@@ -128,6 +134,8 @@ export class Cluster extends pulumi.ComponentResource {
       cluster: { ...controlPlane.cluster, autoscaling: autoscalingOf(context, layers) },
       nodes: k3sNodes(machines, Role.Worker, files),
       joinAfter,
+      beforeRetiring: (joins: Record<string, pulumi.Resource>): pulumi.Resource[] =>
+        assignFloatingIps(context, { members: fabric.members, ips: floatingIps }, joins),
       topology: topologyOf(plan),
     };
     const { retirement, nodeNames } = new K3sWorkers(`${name}-workers`, workers, {
@@ -149,6 +157,8 @@ export class Cluster extends pulumi.ComponentResource {
     );
     this.loadBalancers = mapValues(balancers, ({ ipv4, ipv6, annotations }) => ({ ipv4, ipv6, annotations }));
     this.publicAddresses = mapValues(machines.addresses, ({ ipAddress }) => ipAddress);
+    this.floatingIps = mapValues(floatingIps, ({ address }) => address);
+    this.volumePassphrase = passphraseOf(context, plan.pools);
     this.networkId = network?.networkId;
     this.egressAddress = egressAddress;
     this.peers = describePeers(machines);

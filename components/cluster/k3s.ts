@@ -4,6 +4,7 @@ import { deriveToken } from "../host/keys";
 import { K3sControlPlane } from "../k3s/control-plane";
 import type { K3sNode } from "../k3s/types";
 import { filesFor } from "../plan/k3s/files";
+import { swapFiles } from "../plan/nodes/swap";
 import type { Role } from "../plan/nodes/pools";
 import { entry, mapValues } from "../plan/base/values";
 import { maintenanceFields } from "../plan/spec/schema";
@@ -43,7 +44,7 @@ export function k3sNodes(
           annotations: group.spec.annotations,
           taints: [...taints],
           config: overrides,
-          files,
+          files: { ...files, ...swapFiles(group.spec.swap) },
           rebootGeneration: group.spec.rebootGeneration,
         },
       ];

@@ -6,6 +6,7 @@ import type { PrivateNetwork } from "../cloud/network";
 import { entry } from "../plan/base/values";
 import type { Entrances } from "./access";
 import { type CloudWorkers, createCloudServers, createSshKey } from "./cloud";
+import { configureFloatingIps, createFloatingIps, type FloatingIps } from "./floating-ips";
 import { createForeignHosts } from "./foreign";
 import { createEgressAddress, createGateway } from "./gateway";
 import { planJump, withRouting } from "./jump";
@@ -15,11 +16,13 @@ import { createLinks, createMesh, createPrivateNetwork } from "./network";
 import { createPublicAddresses } from "./public-addresses";
 import { createRobotServers } from "./robot";
 import type { Context } from "./servers";
+import { mountVolumes } from "./volumes";
 
 export interface Machines extends Entrances {
   network?: PrivateNetwork;
   balancers: Record<string, LoadBalancer>;
   addresses: Record<string, hcloud.PrimaryIp>;
+  floatingIps: FloatingIps;
   cloud?: CloudWorkers;
   /** What servers without a public address need before they are bought. */
   egress: pulumi.Resource[];
@@ -50,9 +53,12 @@ export function createMachines(context: Context): Machines {
   jump.settle(atHetzner, gateway);
   const foreign = createForeignHosts(context, entry(atHetzner, plan.coordinator));
   const servers = withRouting(plan, { ...atHetzner, ...foreign });
+  const fabric = network ? createLinks(context, servers, network) : createMesh(context, servers);
+  const floatingIps = createFloatingIps(context);
+  const members = configureFloatingIps(context, mountVolumes(context, fabric.members), floatingIps);
   return {
-    ...{ plan, servers, network, balancers, addresses, gateway },
-    fabric: network ? createLinks(context, servers, network) : createMesh(context, servers),
+    ...{ plan, servers, network, balancers, addresses, floatingIps, gateway },
+    fabric: { ...fabric, members },
     cloud: cloud.workers,
     egressAddress: egress?.ipv4,
     egress: gateway ? [gateway] : [],

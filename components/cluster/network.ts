@@ -8,6 +8,7 @@ import { type MeshHost, WireGuardMesh } from "../mesh/mesh";
 import { hubGeneration } from "../plan/k3s/backups";
 import { CLUSTER_LABEL } from "../plan/base/labels";
 import { SSH_PORT } from "../plan/base/ports";
+import { floatingIpsOf } from "../plan/network/floating-ips";
 import { peerTarget } from "../plan/network/peers";
 import type { PlannedNode } from "../plan/nodes/nodes";
 import type { Plan } from "../plan/plan";
@@ -35,11 +36,19 @@ export interface Fabric {
 }
 
 export function firstStepOf(
-  { spec: { ssh, securityUpdates } }: Plan,
+  { spec }: Plan,
   { group, role }: PlannedNode,
 ): { setup: HostSetup; selfUpdating: boolean } {
-  const { packages, sysctls, setupScript: script } = group.spec;
-  const setup = { authorizedKeys: ssh.authorizedKeys, packages, sysctls, securityUpdates, script };
+  const { ssh, securityUpdates } = spec;
+  const { packages, sysctls, setupScript: script, swap, volumes = {} } = group.spec;
+  const floatingIps = group.kind === "cloud" ? floatingIpsOf(spec, group.name) : [];
+  const setup = {
+    ...{ authorizedKeys: ssh.authorizedKeys, packages, sysctls, securityUpdates, script },
+    // Left out where there are none, so that they run no step on a node that has never had any.
+    swapGib: swap?.size,
+    volumes: Object.keys(volumes).length > 0 ? mapValues(volumes, ({ mountPath }) => mountPath) : undefined,
+    floatingIps: floatingIps.length > 0 ? floatingIps : undefined,
+  };
   return { setup, selfUpdating: role === Role.Worker };
 }
 

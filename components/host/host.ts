@@ -42,6 +42,11 @@ export interface HostSetup {
   sysctls?: Record<string, string>;
   /** Whether security updates are installed daily. They never reboot the host. Default: as the system has it. */
   securityUpdates?: boolean;
+  /** The size of a swap file, in GiB. Default: none. */
+  swapGib?: number;
+  /** What Cluster gives a node with volumes or floating IPs. Their contents are no part of the interface. */
+  volumes?: Record<string, string>;
+  floatingIps?: string[];
   /** Runs as root after the rest, and again whenever it changes. It is kept secret. */
   script?: pulumi.Input<string>;
 }

@@ -26,6 +26,10 @@ export function deriveVolumePassphrase(secret: string): string {
   return derive(secret, "volume passphrase").toString("hex");
 }
 
+export function derivePoolVolumePassphrase(secret: string): string {
+  return derive(secret, "pool volume passphrase").toString("hex");
+}
+
 function publicLine(pem: string): string {
   const key = sshpk.parsePrivateKey(pem, "pem").toPublic();
   key.comment = "";

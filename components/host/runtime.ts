@@ -9,9 +9,9 @@ import { withoutStackTraces } from "../pulumi/lean";
 import { bundle } from "./bundle";
 import type { Delivery } from "./command";
 import { connectionTo } from "./connection";
-import { type Host, hostAfter } from "./host";
+import { type Host, hostAfter, type HostSetup } from "./host";
+import { oldestRuntimeFor } from "./setup";
 import { warnIfSilent } from "./silence";
-import { OLDEST_RUNTIME } from "./version";
 
 /** Holds the host's ID, so that the mark does not pass to another host that is made from a copy of this one. */
 const HAS_RUNTIME = Symbol("has the runtime");
@@ -53,8 +53,15 @@ export interface FirstStep {
  * Copies the runtime to a worker, once. Later versions come from the control planes, so a
  * release that changes only scripts changes nothing here, and needs no worker to be up.
  */
-export function copyRuntime(step: string, node: string, host: Host, parent: pulumi.Resource): FirstStep {
-  const file = `.hetzner-k3s-${OLDEST_RUNTIME}-${sha256(step).slice(0, 8)}.tar.gz`;
+export function copyRuntime(
+  step: string,
+  node: string,
+  { host, setup }: { host: Host; setup?: HostSetup },
+  parent: pulumi.Resource,
+): FirstStep {
+  // A set-up that needs a later one than the worker may have gets another copy.
+  const oldest = oldestRuntimeFor(setup);
+  const file = `.hetzner-k3s-${oldest}-${sha256(step).slice(0, 8)}.tar.gz`;
   const copy = withoutStackTraces(
     () =>
       new command.remote.CopyToRemote(
@@ -63,7 +70,7 @@ export function copyRuntime(step: string, node: string, host: Host, parent: pulu
           connection: connectionTo(host, node, COPY_PATIENCE_SECONDS),
           source: new pulumi.asset.FileAsset(archiveFile()),
           remotePath: file,
-          triggers: [host.id, OLDEST_RUNTIME],
+          triggers: [host.id, oldest],
         },
         { parent, ignoreChanges: ["connection", "source", "remotePath"] },
       ),
@@ -76,8 +83,10 @@ export function copyRuntime(step: string, node: string, host: Host, parent: pulu
 export function deliverRuntime(
   step: string,
   node: string,
-  { host, selfUpdating }: { host: Host; selfUpdating?: boolean },
+  target: { host: Host; selfUpdating?: boolean; setup?: HostSetup },
   parent: pulumi.Resource,
 ): FirstStep {
-  return selfUpdating ? copyRuntime(step, node, host, parent) : { host, delivery: { by: "input" } };
+  return target.selfUpdating
+    ? copyRuntime(step, node, target, parent)
+    : { host: target.host, delivery: { by: "input" } };
 }

@@ -25,6 +25,8 @@ export interface K3sWorkersArgs {
   nodes: Record<string, K3sNode>;
   /** Add-ons without which no node becomes Ready, such as a CNI or a cloud controller. */
   joinAfter?: pulumi.Resource[];
+  /** Given each node's step by name, it declares what has to be done before any node is retired. */
+  beforeRetiring?: (joins: Record<string, pulumi.Resource>) => pulumi.Resource[];
   /** What `review` draws. It changes nothing on any host. */
   topology?: Topology;
 }
@@ -38,7 +40,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
 
   constructor(
     name: string,
-    { cluster, nodes, joinAfter = [], topology }: K3sWorkersArgs,
+    { cluster, nodes, joinAfter = [], beforeRetiring, topology }: K3sWorkersArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     const taken = Object.keys(nodes).filter((node) => Object.hasOwn(cluster.joined, node));
@@ -69,7 +71,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
       install.settings.fetched = cluster.shared.fetched;
       const first = hasRuntime(node.host)
         ? undefined
-        : copyRuntime(joinName(name, worker), worker, node.host, this);
+        : copyRuntime(joinName(name, worker), worker, node, this);
       return createJoin(name, install, cluster.servers, { parent: this, dependsOn: prerequisites }, first);
     });
 
@@ -107,6 +109,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
       autoscaling?.createSteps({ name, parent: this, step: update, settings: rolling, nodes: wanted }) ??
       update;
     const groups = autoscaling?.groups.length ? autoscaling.groups : undefined;
+    const handedOver = beforeRetiring?.(mapValues(all, ({ step }) => step)) ?? [];
     const retire = createStep(
       `${name}-${stepName(RETIRE)}`,
       RETIRE,
@@ -119,7 +122,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
         patienceSeconds: bootSeconds,
       },
       // A destroy gets to no server before it has deleted this.
-      { parent: this, dependsOn: [last, ...joins], ...protectIf(layout.protect) },
+      { parent: this, dependsOn: [last, ...joins, ...handedOver], ...protectIf(layout.protect) },
     );
     this.nodeNames = guardDeletions(retire, Object.keys(all), groups);
     this.retirement = retire;

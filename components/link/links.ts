@@ -77,7 +77,7 @@ export class PrivateLinks extends pulumi.ComponentResource {
         mtu,
         setup: setupSettings(setup),
       };
-      const first = deliverRuntime(`${name}-${node}`, node, { host, selfUpdating }, this);
+      const first = deliverRuntime(`${name}-${node}`, node, { host, selfUpdating, setup }, this);
       const step = createStep(
         `${name}-${node}`,
         LINK,

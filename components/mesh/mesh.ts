@@ -225,12 +225,7 @@ function bringUp(
     TUNNEL_UP,
     {
       node: member,
-      ...deliverRuntime(
-        resource,
-        member,
-        { host: host.host, selfUpdating: host.selfUpdating && !hub },
-        parent,
-      ),
+      ...deliverRuntime(resource, member, { ...host, selfUpdating: host.selfUpdating && !hub }, parent),
       settings: {
         interface: layout.interface,
         addresses: addresses.apply((list) =>

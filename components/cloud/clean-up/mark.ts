@@ -2,6 +2,7 @@
  * While the servers exist, they and the Services show what is this cluster's. This only labels it,
  * so nothing is lost if the destroy was a targeted one, or stops.
  */
+import { VOLUME_LABELS } from "../../plan/base/volume-labels";
 import type { CloudApi, CloudLoadBalancer, CloudObject } from "../api";
 import { listInCluster, type Service } from "./kubernetes";
 import { type Mark, type OfCluster, SERVICE_LABEL } from "./settings";
@@ -96,7 +97,8 @@ export async function mark(api: CloudApi, settings: Mark): Promise<void> {
     const { id, name, assignee, size } = volume;
     const attached =
       assignee?.type === "server" && inventory.servers.some((server) => server === assignee.id);
-    if (!attached && !handles.includes(id)) continue;
+    if ((!attached && !handles.includes(id)) || volume.labels[VOLUME_LABELS.reclaimPolicy] === "Delete")
+      continue;
     await label(api, "volumes", volume, labels.kept, cluster);
     console.error(`warning: the volume ${name} (${id}, ${size} GB) is kept, and still billed`);
   }

@@ -10,6 +10,7 @@ const prices = z.array(
   }),
 );
 const types = z.array(z.object({ name: z.string(), prices }));
+const addressTypes = z.array(z.object({ type: z.string(), prices }));
 
 /** The answer to `GET /pricing`. */
 export const pricingSchema = z.object({
@@ -17,13 +18,14 @@ export const pricingSchema = z.object({
     currency: z.string().regex(/^[A-Z]{3}$/),
     server_types: types,
     load_balancer_types: types,
-    primary_ips: z.array(z.object({ type: z.string(), prices })),
+    primary_ips: addressTypes,
+    floating_ips: addressTypes.default([]),
   }),
 });
 export type Pricing = z.output<typeof pricingSchema>["pricing"];
 
 export interface Purchase {
-  kind: "server" | "loadBalancer" | "address";
+  kind: "server" | "loadBalancer" | "address" | "floatingIp";
   type: string;
   location: string;
   /** Negative for what is given up. */
@@ -50,6 +52,7 @@ export function costOf(purchases: readonly Purchase[], pricing: Pricing): Cost {
     server: pricing.server_types,
     loadBalancer: pricing.load_balancer_types,
     address: pricing.primary_ips.map(({ type, prices: list }) => ({ name: type, prices: list })),
+    floatingIp: pricing.floating_ips.map(({ type, prices: list }) => ({ name: type, prices: list })),
   };
   const priceOf = ({ kind, type, location }: Purchase): number => {
     const offer = offers[kind].find(({ name }) => name === type);
@@ -110,5 +113,11 @@ export function purchasesOf(plan: Plan): Purchase[] {
     { kind: "server", type: serverType, location, count: 1 },
     addressPurchase(location, 1),
   ]);
-  return [...servers, ...gateway, ...autoscaled, ...addresses, ...balancers];
+  const floating = Object.values(plan.spec.floatingIps).map(({ family, location }): Purchase => ({
+    kind: "floatingIp",
+    type: family,
+    location,
+    count: 1,
+  }));
+  return [...servers, ...gateway, ...autoscaled, ...addresses, ...floating, ...balancers];
 }

@@ -16,6 +16,7 @@ const KINDS = {
   networks: "network",
   load_balancers: "load-balancer",
   primary_ips: "primary-ip",
+  floating_ips: "floating-ip",
 } as const;
 export type Collection = keyof typeof KINDS;
 
@@ -78,6 +79,7 @@ export function plannedNames({
       ...(spec.api.loadBalancer ? [`${name}-api`] : []),
     ],
     primary_ips: [...Object.keys(spec.publicAddresses).map((key) => `${name}-${key}`), ...ofGateway],
+    floating_ips: Object.keys(spec.floatingIps).map((key) => `${name}-${key}`),
   };
 }
 

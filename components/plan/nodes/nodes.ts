@@ -39,8 +39,16 @@ export interface Group {
   reach: Reach;
   spec: Pick<
     PoolSpec,
-    "labels" | "annotations" | "taints" | "k3sConfig" | "rebootGeneration" | "packages" | "sysctls" | "setupScript"
-  >;
+    | "labels"
+    | "annotations"
+    | "taints"
+    | "k3sConfig"
+    | "rebootGeneration"
+    | "packages"
+    | "sysctls"
+    | "setupScript"
+  > &
+    Partial<Pick<PoolSpec, "swap" | "volumes">>;
   serverType: string;
   location: string;
   networkZone: string;

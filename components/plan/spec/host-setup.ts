@@ -15,6 +15,9 @@ const sysctls = f.map(sysctlValue).superRefine((given, context) => {
   }
 }) as z.ZodType<Record<string, string>>;
 
+/** In GiB. */
+export const swapSize = f.integer(1, 1024);
+
 export const hostSetupFields = {
   // To apt, a name that ends in a hyphen means "remove it".
   packages: f

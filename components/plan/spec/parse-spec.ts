@@ -14,8 +14,10 @@ const STAND_INS = new Map<unknown, string>([
 
 /** Their entries have required keys for which nothing can stand in, so a faulty one goes whole. */
 function salvaged(path: Path): Path {
-  const [first, second] = path;
-  if (first === "hosts") return path.slice(0, 2);
+  const [first, second, third] = path;
+  if (first === "hosts" || first === "floatingIps") return path.slice(0, 2);
+  if (third === "swap") return path.slice(0, 3);
+  if (third === "volumes") return path.slice(0, 4);
   return first === "access" && second === "peers" ? path.slice(0, 3) : path;
 }
 

@@ -7,7 +7,7 @@ import { bastionSchema, ipFamiliesSchema, passThrough, taint } from "./common-fi
 import { foreignHostFields } from "./foreign-schema";
 import { grantFields } from "./grant-schema";
 import { oidcSchema } from "../k3s/oidc";
-import { hostSetupFields } from "./host-setup";
+import { hostSetupFields, swapSize } from "./host-setup";
 import { registriesSchema } from "../k3s/registries";
 import { Check } from "../live/findings";
 import { robotCredentialFields, robotServerFields } from "./robot-schema";
@@ -54,6 +54,18 @@ const nodeFields = {
   setupScript: f.input.optional(),
 };
 
+const swap = f.section({
+  size: swapSize,
+  behavior: f.choice(["LimitedSwap", "NoSwap"]).default("LimitedSwap"),
+});
+
+const volume = f.section({
+  size: f.integer(10, 10_240),
+  mountPath: f.textField("an absolute path", (text) => text.replace(/(?<=.)\/+$/, "")),
+  encrypted: f.boolean.default(false),
+  reclaimPolicy: f.choice(["Retain", "Delete"]).default("Retain"),
+});
+
 const poolFields = f.section({
   serverType,
   location,
@@ -66,6 +78,8 @@ const poolFields = f.section({
   spread: f.boolean.optional(),
   publicAddresses: f.list(f.text).default([]),
   publicNetwork: f.boolean.default(true),
+  swap: swap.optional(),
+  volumes: f.map(volume).default({}),
 });
 
 /** The most servers that one of Hetzner's spread placement groups holds. */
