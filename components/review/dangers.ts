@@ -3,23 +3,14 @@ import { z } from "zod";
 import { keyOfStep, stepName } from "../host/definition";
 import { BOOTSTRAP, RESTORE_LOAD, ROLLING_UPDATE } from "../k3s/steps";
 import { newHosts } from "./access";
+import { type Danger, loss, risk } from "./danger";
+import { manifestDangers, volumeDangers } from "./data";
 import type { Autoscaling } from "./groups";
 import { code, counted, groupBy, names } from "./markdown";
 import type { NodeChange } from "./nodes";
 import { openedBy } from "./ports";
 import { type Change, isLost, settingsOf, textOf, Type } from "./preview";
 import type { SetupChange } from "./setup";
-
-export interface Danger {
-  title: string;
-  /** In Markdown. */
-  text: string;
-  /** Whether something is deleted or overwritten. */
-  destructive: boolean;
-}
-
-const loss = (title: string, text: string): Danger => ({ title, text, destructive: true });
-const risk = (title: string, text: string): Danger => ({ title, text, destructive: false });
 
 /** Its name at Hetzner, or else in the stack. */
 function nameOf({ olds, news, name }: Change): string {
@@ -134,9 +125,15 @@ function unattended({ unread, repairSeconds }: Autoscaling): Danger[] {
   ];
 }
 
+const ADDRESSES = new Map<string, string>([
+  [Type.LoadBalancer, "load balancer"],
+  [Type.PrimaryIp, "public address"],
+  [Type.FloatingIp, "floating IP"],
+]);
+
 function addressLosses(change: Change): Danger[] {
-  if ((change.type !== Type.LoadBalancer && change.type !== Type.PrimaryIp) || !isLost(change)) return [];
-  const what = change.type === Type.PrimaryIp ? "public address" : "load balancer";
+  const what = ADDRESSES.get(change.type);
+  if (what === undefined || !isLost(change)) return [];
   return [loss("Address lost", `the ${what} ${code(nameOf(change))} is deleted`)];
 }
 
@@ -159,6 +156,8 @@ export function findDangers(
     ...changes.flatMap(diskWipes),
     ...changes.flatMap(clusterLosses),
     ...nodeLosses(nodes),
+    ...volumeDangers(changes),
+    ...changes.flatMap(manifestDangers),
     ...changes.flatMap(addressLosses),
     ...rootAccess([...setups, ...poolSetups(autoscaling)]),
     ...[...peers, ...changes.flatMap(newHosts)].map((text) => risk("New access", text)),

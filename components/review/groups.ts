@@ -1,4 +1,5 @@
 /** What a preview does to autoscaled pools. Their nodes have no steps in the stack, so one step's settings stand for them. */
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { PUBLISH } from "../autoscale/steps";
 import { isMapping, type Mapping, toList } from "../plan/base/values";
@@ -8,7 +9,7 @@ import { type Effects, fileAccess, scriptChange, settingEffects } from "./setup"
 import { commandKey, runs, type StepChange } from "./steps";
 
 const groupSchema = PUBLISH.settings.shape.groups.valueType
-  .pick({ pool: true, min: true, max: true, script: true, secrets: true })
+  .pick({ pool: true, min: true, max: true, script: true, secrets: true, annotations: true })
   .extend({ join: restartSchema, setup: z.custom<Mapping>(isMapping).default({}) });
 const schema = PUBLISH.settings.pick({ repair: true }).extend({ groups: z.record(z.string(), groupSchema) });
 
@@ -55,7 +56,12 @@ function added(after: Group, knownKeys: readonly unknown[]): PoolChange {
 
 function compared(before: Group, after: Group): PoolChange {
   const otherInput = before.secrets !== after.secrets;
-  const effects = [settingEffects(before.setup, after.setup), scriptChange(before.script, after.script)];
+  const annotated = isDeepStrictEqual(before.annotations, after.annotations) ? [] : ["`annotations`"];
+  const effects = [
+    { reasons: annotated, access: [] },
+    settingEffects(before.setup, after.setup),
+    scriptChange(before.script, after.script),
+  ];
   const access = [
     ...effects.flatMap((one) => one.access),
     ...fileAccess(before.join.files, after.join.files, otherInput),

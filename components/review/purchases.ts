@@ -7,7 +7,7 @@ import { type Change, textOf, Type } from "./preview";
 import { topologiesOf } from "./topology";
 
 function purchasesIn(type: string, inputs: Mapping, count: number): Purchase[] {
-  const location = textOf(inputs.location) ?? "an unknown location";
+  const location = textOf(inputs.location ?? inputs.homeLocation) ?? "an unknown location";
   const bought = {
     type: textOf(inputs.serverType ?? inputs.loadBalancerType) ?? "an unknown type",
     location,
@@ -15,6 +15,8 @@ function purchasesIn(type: string, inputs: Mapping, count: number): Purchase[] {
   };
   if (type === Type.LoadBalancer) return [{ kind: "loadBalancer", ...bought }];
   if (type === Type.PrimaryIp) return inputs.type === "ipv4" ? [addressPurchase(location, count)] : [];
+  if (type === Type.FloatingIp)
+    return [{ kind: "floatingIp", type: textOf(inputs.type) ?? bought.type, location, count }];
   if (type !== Type.Server) return [];
   const [{ ipv4, ipv4Enabled } = {}] = toList(inputs.publicNets).filter(isMapping);
   const own = ipv4 === undefined && ipv4Enabled !== false;

@@ -3,7 +3,8 @@ import { JOIN } from "../k3s/steps";
 import type { Purchase } from "../plan/live/cost";
 import { spreadGroupName } from "../plan/live/names";
 import { newGrants, newPeers } from "./access";
-import { type Danger, findDangers } from "./dangers";
+import type { Danger } from "./danger";
+import { findDangers } from "./dangers";
 import { poolLines } from "./group-lines";
 import { autoscalingChanges, keysOfGroups } from "./groups";
 import { groupBy, code, names } from "./markdown";
@@ -37,7 +38,7 @@ export interface Review {
 function isBookkeeping({ type, own, olds }: Change): boolean {
   // A node group's servers go with its placement group, also where the preview hides the settings that say so.
   if (type === Type.PlacementGroup && textOf(olds?.name)?.endsWith(spreadGroupName(""))) return false;
-  const ownKinds = /^command:|:(PlacementGroup|SshKey|RandomId|Secret|RobotVSwitchPort)$/;
+  const ownKinds = /^command:|:(PlacementGroup|SshKey|RandomId|Secret|RobotVSwitchPort|VolumeAttachment)$/;
   return type.startsWith("pulumi:providers:") || (own && ownKinds.test(type));
 }
 

@@ -1,6 +1,7 @@
 /** The package's steps in a preview: which script each runs, on which node, and what it is given. */
 import * as autoscale from "../autoscale/steps";
 import * as cloud from "../cloud/steps";
+import * as floating from "../floating/steps";
 import * as gateway from "../gateway/steps";
 import { keyOfStep, parseJson, RUNTIME_FOLDER, type StepDefinition } from "../host/definition";
 import { readCommand } from "../host/read-command";
@@ -10,6 +11,7 @@ import * as link from "../link/steps";
 import * as mesh from "../mesh/steps";
 import { isMapping, type Mapping } from "../plan/base/values";
 import * as robot from "../robot/steps";
+import * as volume from "../volume/steps";
 import { isShallow } from "./depth";
 import { type Change, textOf, Type } from "./preview";
 
@@ -19,7 +21,7 @@ function definitionsIn(...modules: object[]): StepDefinition[] {
     .filter((value): value is StepDefinition => isMapping(value) && typeof value.script === "string");
 }
 
-const DEFINITIONS = definitionsIn(autoscale, cloud, gateway, host, k3s, link, mesh, robot);
+const DEFINITIONS = definitionsIn(autoscale, cloud, floating, gateway, host, k3s, link, mesh, robot, volume);
 
 /** One side of a change. A part that the preview hides is absent. */
 export interface Call {
@@ -67,6 +69,8 @@ function definitionByName({ parentType, suffix }: Change): StepDefinition | unde
   if (parentType === Type.Links) return link.LINK;
   if (parentType === Type.Pool && suffix.endsWith("-contact")) return cloud.FIRST_CONTACT;
   if (parentType === Type.Gateway && suffix === "contact") return cloud.FIRST_CONTACT;
+  if (suffix.startsWith("floating-ips-")) return floating.CONFIGURE_FLOATING_IPS;
+  if (suffix.startsWith("volumes-")) return volume.MOUNT_VOLUMES;
   const candidates = parentType === Type.Mesh ? definitionsIn(mesh, host) : DEFINITIONS;
   return candidates.find((definition) => keyOfStep(definition, suffix) !== undefined);
 }

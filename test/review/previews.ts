@@ -31,7 +31,12 @@ async function stateOf(changes) {
 export async function previewBetween(before, after) {
   const [olds, news] = [await stateOf(before), await stateOf(after)];
   const shown = (state) =>
-    state && { custom: state.custom, parent: state.parent, inputs: masked(state.inputs) };
+    state && {
+      custom: state.custom,
+      parent: state.parent,
+      inputs: masked(state.inputs),
+      retainOnDelete: state.retainOnDelete,
+    };
   const steps = [...new Set([...olds.keys(), ...news.keys()])].map((urn) => {
     const [old, next] = [olds.get(urn), news.get(urn)];
     const diffReasons = Object.keys({ ...old?.inputs, ...next?.inputs }).filter(
