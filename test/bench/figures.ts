@@ -1,7 +1,22 @@
-export function show(what, value, unit = "", most) {
+/** By what they measure, since the last `showMedians`. */
+const shown = new Map();
+
+function print(what, value, unit, most) {
   const figure = `${Number(value.toFixed(value < 10 ? 2 : 0))}${unit && ` ${unit}`}`;
   const verdict = most === undefined ? "" : `${value <= most ? "meets" : "MISSES"} ${most}`;
   console.log(`${what.padEnd(66)}${figure.padStart(11)}  ${verdict}`);
+}
+
+export function show(what, value, unit = "", most) {
+  shown.set(what, { unit, most, values: [...(shown.get(what)?.values ?? []), value] });
+  print(what, value, unit, most);
+}
+
+export function showMedians() {
+  for (const [what, { values, unit, most }] of shown)
+    if (values.length > 1)
+      print(what, values.sort((a, b) => a - b)[Math.floor(values.length / 2)], unit, most);
+  shown.clear();
 }
 
 export async function secondsOf(work) {

@@ -39,7 +39,7 @@ export async function measurePlanning() {
       `SSH steps in a row, 3 control planes and ${workers} workers, on mocks`,
       stepsInARow(resources),
       "",
-      12,
+      10,
     );
     counts.push({
       resources: resources.length,

@@ -1,11 +1,11 @@
 /** Pulumi itself with hundreds of nodes. The servers are only entries in the lab's API. */
-import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { statSync } from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { build } from "esbuild";
 import { POOL, rootConfig } from "../e2e/root-stack";
 import { run } from "../lab/run";
 import { Stack } from "../lab/stack";
+import { createBareStack, hollowEnvironment } from "./bare";
 import { secondsOf, show, stepsInARow } from "./figures";
 
 /** In MB: the resident memory of Pulumi and all below it. */
@@ -33,22 +33,6 @@ async function measurePreview(stack, ...flags) {
   return { seconds: await timed, memory };
 }
 
-/** Returns the PATH that has it first. */
-async function installHollowProvider(lab) {
-  const folder = path.join(lab.folder, "hollow");
-  const outfile = path.join(folder, "pulumi-resource-command");
-  const entryPoints = [path.join(__dirname, "hollow-command.ts")];
-  await build({
-    entryPoints,
-    outfile,
-    bundle: true,
-    platform: "node",
-    banner: { js: "#!/usr/bin/env node" },
-  });
-  chmodSync(outfile, 0o755);
-  return `${folder}:${lab.environment.PATH}`;
-}
-
 /** The 50 placement groups of a project hold 490 workers beside the control planes, so the two stacks share them. */
 function clusterOf(nodes, spread) {
   return rootConfig({
@@ -59,31 +43,9 @@ function clusterOf(nodes, spread) {
   });
 }
 
-async function createBareStack(lab, count) {
-  const folder = path.join(lab.folder, "checkout/bare");
-  mkdirSync(folder);
-  writeFileSync(
-    path.join(folder, "Pulumi.yaml"),
-    "name: bare\nmain: index.js\nruntime: { name: nodejs, options: { typescript: false } }",
-  );
-  writeFileSync(
-    path.join(folder, "index.js"),
-    `const { remote } = require("@pulumi/command");
-    for (let index = 0; index < ${count}; index++) {
-      const connection = { host: "203.0.113.1", user: "root", port: 22, privateKey: "key", dialErrorLimit: 1, perDialTimeout: 1 };
-      new remote.Command("bare-" + index, { connection, create: "true" });
-    }`,
-  );
-  return Stack.create(lab, folder, "bench", {});
-}
-
 export async function measureScale(lab) {
   await lab.control("setPace", { hollow: true });
-  const env = {
-    PATH: await installHollowProvider(lab),
-    PULUMI_EXPERIMENTAL: "true",
-    PULUMI_SKIP_CHECKPOINTS: "true",
-  };
+  const env = await hollowEnvironment(lab);
 
   async function measure(title, stack) {
     const first = await measurePreview(stack);
@@ -113,7 +75,7 @@ export async function measureScale(lab) {
         `500 nodes over bare commands: ${kind} preview, ${measured}`,
         large[kind][measured] / bare[kind][measured],
         "×",
-        1.2,
+        { seconds: 1.1, memory: 1.5 }[measured],
       );
       show(
         `500 nodes over 50: ${kind} preview, ${measured}`,
@@ -124,9 +86,9 @@ export async function measureScale(lab) {
     }
   }
   show("500 nodes over 50: state", large.bytes / small.bytes, "×", 11);
-  show("State per worker, as exported", (large.bytes - small.bytes) / 450e3, "kB", 50);
+  show("State per worker, as exported", (large.bytes - small.bytes) / 450e3, "kB", 40);
   show("State per worker, without indentation", (large.compact - small.compact) / 450e3, "kB");
-  show("SSH steps in a row in the state of 500 nodes", stepsInARow(large.resources), "", 12);
+  show("SSH steps in a row in the state of 500 nodes", stepsInARow(large.resources), "", 10);
   const polls = large.calls.filter((call) => call.startsWith("GET /v1/actions")).length;
   show("Cloud API calls to create 500 nodes, without polls of actions", large.calls.length - polls, "", 3600);
   show("Polls of actions, which end at once here", polls);
