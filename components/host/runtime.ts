@@ -5,6 +5,7 @@ import path from "node:path";
 import * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { sha256 } from "../plan/base/values";
+import { Dependencies } from "../pulumi/dependencies";
 import { withoutStackTraces } from "../pulumi/lean";
 import { bundle } from "./bundle";
 import type { Delivery } from "./command";
@@ -62,19 +63,21 @@ export function copyRuntime(
   // A set-up that needs a later one than the worker may have gets another copy.
   const oldest = oldestRuntimeFor(setup);
   const file = `.hetzner-k3s-${oldest}-${sha256(step).slice(0, 8)}.tar.gz`;
+  const dependencies = new Dependencies();
   const copy = withoutStackTraces(
     () =>
       new command.remote.CopyToRemote(
         `${step}-runtime`,
         {
-          connection: connectionTo(host, node, COPY_PATIENCE_SECONDS),
+          connection: dependencies.take(pulumi.output(connectionTo(host, node, COPY_PATIENCE_SECONDS))),
           source: new pulumi.asset.FileAsset(archiveFile()),
           remotePath: file,
           triggers: [host.id, oldest],
         },
-        { parent, ignoreChanges: ["connection", "source", "remotePath"] },
+        { parent, dependsOn: dependencies.direct(), ignoreChanges: ["connection", "source", "remotePath"] },
       ),
   );
+  dependencies.belongTo(copy);
   warnIfSilent(copy, node, host);
   return { host: hostAfter(host, [copy]), delivery: { by: "copy", file } };
 }

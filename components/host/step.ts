@@ -1,5 +1,6 @@
 import * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import { Dependencies } from "../pulumi/dependencies";
 import { withoutStackTraces } from "../pulumi/lean";
 import { Refusal } from "../pulumi/refusal";
 import { type Delivery, stepCommand, stepInput } from "./command";
@@ -68,21 +69,26 @@ export class Step<Definition extends StepDefinition = StepDefinition> extends co
       pulumi
         .all([pulumi.output(host.user ?? "root"), toJson(args.settings), toJson(first)])
         .apply(([user, settings, once]) => stepCommand(definition, delivery, { user, node, settings, once }));
+    const dependencies = new Dependencies();
+    const inputs = {
+      connection: dependencies.take(pulumi.output(connectionTo(host, node, args.patienceSeconds))),
+      create: dependencies.take(commandText(args.once)),
+      stdin: dependencies.take(toJson(args.input).apply((input) => stepInput(delivery, input))),
+      ...(onFirstRun && !unrepeatable && { update: dependencies.take(commandText()) }),
+    };
     super(
       name,
       {
-        connection: connectionTo(host, node, args.patienceSeconds),
-        create: commandText(args.once),
-        stdin: toJson(args.input).apply((input) => stepInput(delivery, input)),
+        ...inputs,
         // The connection would tell of a new host otherwise.
         ...(rerouted && { triggers: [host.id] }),
         // `create` alone holds `once` and is ignored when it changes; a replacement gets its current value.
         ...(onFirstRun && { triggers: [host.id, args.onceGeneration ?? 0] }),
-        ...(onFirstRun && !unrepeatable && { update: commandText() }),
         addPreviousOutputInEnv: false,
         logging: "stderr",
       },
       pulumi.mergeOptions(opts, {
+        dependsOn: dependencies.direct(),
         ignoreChanges: [
           ...(unrepeatable ? INPUTS : []),
           ...(onFirstRun ? ["create"] : []),
@@ -93,6 +99,7 @@ export class Step<Definition extends StepDefinition = StepDefinition> extends co
         additionalSecretOutputs: args.secretOutput ? ["stdout"] : [],
       }),
     );
+    dependencies.belongTo(this);
     this.#definition = definition;
     this.#node = node;
     this.#name = name;
