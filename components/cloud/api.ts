@@ -126,6 +126,7 @@ function codeIn(json: string): string | undefined {
 
 export class CloudApi {
   private readonly endpoint: string;
+  private remaining?: number;
 
   constructor(private readonly options: CloudApiOptions) {
     this.endpoint = (options.endpoint ?? DEFAULT_CLOUD_ENDPOINT).replace(/\/+$/, "");
@@ -148,6 +149,13 @@ export class CloudApi {
 
   get<T>(path: string, query: Record<string, string> = {}): Promise<T> {
     return this.sendWithRetries({ method: "GET", path, query });
+  }
+
+  /** How many calls the project's rate limit has left; `undefined` if the API does not say. It spends one. */
+  async remainingCalls(): Promise<number | undefined> {
+    this.remaining = undefined;
+    await this.get("/locations", { per_page: "1" }).catch(() => undefined);
+    return this.remaining;
   }
 
   /** Returns once the actions that it started have succeeded. What is gone counts as done, so a change can be repeated. */
@@ -237,6 +245,8 @@ export class CloudApi {
         signal: AbortSignal.timeout(timeoutSeconds * 1000),
       });
       text = await response.text();
+      const remaining = response.headers.get("ratelimit-remaining") ?? "";
+      if (/^\d+$/.test(remaining)) this.remaining = Number(remaining);
     } catch (error) {
       // The message of such an error may quote the URL, credentials included.
       const { name, cause } = error as Error & { cause?: { code?: string } };

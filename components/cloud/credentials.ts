@@ -43,6 +43,7 @@ export function cloudProvider(
   name: string,
   token: pulumi.Input<string> | undefined,
   parent: pulumi.Resource,
+  pollOften: boolean,
 ): hcloud.Provider {
   const inherited = inheritedProvider(parent);
   if (inherited) {
@@ -56,12 +57,15 @@ export function cloudProvider(
   }
   const config = new pulumi.Config("hcloud");
   const given = token ?? config.getSecret("token");
+  const [pollInterval, pollFunction] = [config.get("pollInterval"), config.get("pollFunction")];
   const args = {
     // Left out, the provider reads HCLOUD_TOKEN itself, and the state holds no token.
     token: given && pulumi.secret(given).apply((text) => text.trim()),
     endpoint: config.get("endpoint"),
-    pollInterval: config.get("pollInterval"),
-    pollFunction: config.get("pollFunction"),
+    // The provider doubles its pause after each poll, so it notices a server that took 20 s after 32 s.
+    ...(pollOften && !pollInterval && !pollFunction
+      ? { pollInterval: "1s", pollFunction: "constant" }
+      : { pollInterval, pollFunction }),
   };
   return new hcloud.Provider(`${name}-hcloud`, args, { parent });
 }

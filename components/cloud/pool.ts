@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Bastion, Host } from "../host/host";
 import { deriveFirstContactKey } from "../host/keys";
 import { awaitLogin } from "../host/provider-limits";
+import { ifKnown } from "../pulumi/known";
 import { withoutStackTraces } from "../pulumi/lean";
 import { after, passed, protectIf } from "../pulumi/ordering";
 import { refuseInputs } from "../pulumi/refusal";
@@ -69,6 +70,8 @@ export interface CloudPoolArgs {
   connectSeconds?: number;
   /** Whether to check the server type and image with Hetzner during a preview. Default: true. */
   checkCatalogue?: boolean;
+  /** What Cluster gives a large pool, to keep within Hetzner's rate limit. It is no part of the interface. */
+  turnOf?: (name: string, created: () => Promise<unknown>) => Promise<void>;
 }
 
 const PREFIX_LABEL = "hetzner-k3s/servers";
@@ -117,7 +120,8 @@ export class CloudPool extends pulumi.ComponentResource {
       const group = args.placementGroupId ?? groups.get(placementGroupOf(number))?.id;
       const lent = args.publicAddresses?.[node];
       const router = args.network?.router;
-      const server = withoutStackTraces(
+      const turn = args.turnOf?.(node, () => ifKnown(server.id));
+      const server: hcloud.Server = withoutStackTraces(
         () =>
           new hcloud.Server(
             `${name}-${number}`,
@@ -141,7 +145,7 @@ export class CloudPool extends pulumi.ComponentResource {
             },
             {
               parent: this,
-              dependsOn,
+              dependsOn: turn ? passed(pulumi.all([dependsOn, turn])) : dependsOn,
               // A change to any of these would replace the server, or power it off.
               ignoreChanges: [
                 "serverType",

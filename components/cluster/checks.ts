@@ -34,8 +34,11 @@ async function sourcesOf({ plan, parent, provider, clientKey }: Subject): Promis
 
 const refuse = ({ message }: Error): Promise<never> => Promise.reject(new Refusal(message));
 
-/** Fails with every problem at once. It begins when the cluster's own `dependsOn` and `earlier` are done. Gives the lists of `access` that lose a range. */
-export async function checkBeforeBuying(subject: Subject, earlier: pulumi.Output<void>): Promise<Service[]> {
+/** Fails with every problem at once. It begins when the cluster's own `dependsOn` and `earlier` are done. */
+export async function checkBeforeBuying(
+  subject: Subject,
+  earlier: pulumi.Output<void>,
+): Promise<{ narrowed: Service[]; newServers: string[] }> {
   const { plan, parent, provider } = subject;
   await Promise.all([ifKnown(parent.urn), ifKnown(earlier)]);
   const sources = await sourcesOf(subject);
@@ -50,5 +53,5 @@ export async function checkBeforeBuying(subject: Subject, earlier: pulumi.Output
   const { access, checks } = plan.spec;
   if (access.ssh && !isOpenToAll(access.ssh) && !checks.skip.includes(Check.Ssh))
     expectBehindFirewall(provider, newServers, access.ssh);
-  return narrowed;
+  return { narrowed, newServers };
 }

@@ -18,6 +18,7 @@ import { sshKeyName } from "../plan/live/names";
 import { after } from "../pulumi/ordering";
 import { withCurrentKey } from "./client-key";
 import type { Jump } from "./jump";
+import { paceServers } from "./pacing";
 import { type Context, type NodeServer, type Rule, type Senders, withAddresses } from "./servers";
 
 const ROLE_NAMES: Record<Role, string> = { controlPlane: "control-planes", worker: "workers" };
@@ -107,6 +108,7 @@ export function createCloudServers(
     ...(role === Role.ControlPlane ? Object.values(groups).map(({ servers }) => servers) : []),
   ];
 
+  const turnOf = paceServers(context);
   const fixed = plan.pools.filter(({ slots }) => slots.length === 0);
   const servers = fixed.flatMap((planned) => {
     const { id, name: poolName, role, spec, nodes } = planned;
@@ -145,6 +147,7 @@ export function createCloudServers(
         protect: role === Role.ControlPlane && plan.spec.protectControlPlanes,
         connectSeconds: plan.spec.timeouts.connectSeconds,
         checkCatalogue: false,
+        turnOf,
       },
       { parent, providers: [provider], dependsOn: dependsOn.apply(() => earlier(role)) },
     );

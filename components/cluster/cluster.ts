@@ -2,6 +2,7 @@ import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import type { InCluster } from "../addons/installer";
 import { cloudProvider } from "../cloud/credentials";
+import { FEW_SERVERS } from "../cloud/pacing";
 import { hasReadOnlyToken } from "../cloud/read-only";
 import type { ClusterArgs } from "./args";
 import { deriveClientKey } from "../host/keys";
@@ -181,11 +182,12 @@ export class Cluster extends pulumi.ComponentResource {
 
 function createContext(name: string, plan: Plan, args: ClusterArgs, parent: Cluster): Context {
   const secret = createSecret(name, args.secret, { parent, ...protectIf(plan.spec.protectControlPlanes) });
-  const provider = cloudProvider(name, args.hcloudToken, parent);
+  const provider = cloudProvider(name, args.hcloudToken, parent, plan.nodes.length <= FEW_SERVERS);
   const clientKey = secret.apply((known) => deriveClientKey(known, plan.spec.maintenance.sshKeyGeneration));
   const unchanged = checkUnchanged(name, plan, secret, parent);
   const reported = checkBeforeBuying({ parent, plan, clientKey, provider }, unchanged);
   const checked = passed(pulumi.all([unchanged, reported]));
+  const found = reported.catch(() => ({ narrowed: [], newServers: [] }));
   return {
     name,
     parent,
@@ -195,7 +197,8 @@ function createContext(name: string, plan: Plan, args: ClusterArgs, parent: Clus
     provider,
     checked,
     reported,
-    narrowed: reported.catch(() => []),
+    narrowed: found.then(({ narrowed }) => narrowed),
+    newServers: found.then(({ newServers }) => newServers),
   };
 }
 

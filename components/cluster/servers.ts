@@ -39,6 +39,8 @@ export interface Context {
   reported: Promise<unknown>;
   /** In a preview: the lists of `access` that lose a range. */
   narrowed: Promise<Service[]>;
+  /** The names of the Cloud servers that do not exist yet, as far as that is known. */
+  newServers: Promise<string[]>;
 }
 
 export type Rule = Omit<FirewallRule, "sourceIps"> & { sourceIps: pulumi.Input<string>[] };

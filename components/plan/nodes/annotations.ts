@@ -12,7 +12,10 @@ const OWNERS: readonly [RegExp, string][] = [
   [/^hetzner-k3s\//, "this package"],
   [/^([^/]*\.)?k3s\.(cattle\.)?io\//, "k3s"],
   [/^flannel\.alpha\.coreos\.com\//, "flannel"],
-  [/^(alpha\.kubernetes\.io\/provided-node-ip|volumes\.kubernetes\.io\/|csi\.volume\.kubernetes\.io\/)/, "the kubelet"],
+  [
+    /^(alpha\.kubernetes\.io\/provided-node-ip|volumes\.kubernetes\.io\/|csi\.volume\.kubernetes\.io\/)/,
+    "the kubelet",
+  ],
 ];
 
 function keyFault(key: string): { cause: string; remedy: string } | undefined {
@@ -38,7 +41,11 @@ export const annotationsSchema = f
     }
     const bytes = Buffer.byteLength(JSON.stringify(given));
     if (bytes > MOST_BYTES)
-      add([], `the annotations have ${bytes} bytes, and the limit is 16 KiB`, "Put large data into a ConfigMap");
+      add(
+        [],
+        `the annotations have ${bytes} bytes, and the limit is 16 KiB`,
+        "Put large data into a ConfigMap",
+      );
   })
   .default({}) as z.ZodType<Record<string, string>>;
 
@@ -46,6 +53,8 @@ const [MOST_SHOWN, LONGEST_SHOWN] = [100, 200];
 
 /** For the reader of a preview. */
 export function summarise(all: readonly (Record<string, string> | undefined)[]): string[] | undefined {
-  const pairs = all.flatMap((one = {}) => Object.entries(one).map((pair) => pair.join("=").slice(0, LONGEST_SHOWN)));
+  const pairs = all.flatMap((one = {}) =>
+    Object.entries(one).map((pair) => pair.join("=").slice(0, LONGEST_SHOWN)),
+  );
   return pairs.length > 0 ? [...new Set(pairs)].sort().slice(0, MOST_SHOWN) : undefined;
 }

@@ -84,17 +84,17 @@ function limits({ spec: { k3s }, network, pools, nodes, autoscaled }: Decisions)
   if (servers * CALLS_PER_SERVER > CALLS_PER_HOUR) {
     warnings.push({
       path: ["workers"],
-      cause: `making ${servers} servers in one update takes more than the ${CALLS_PER_HOUR} calls that Hetzner allows at once`,
-      remedy: "Grow the cluster in steps, with the polling and --parallel of docs/performance.md",
+      cause: `creating ${servers} servers in one update takes more than the ${CALLS_PER_HOUR} calls that Hetzner allows at once, so it waits for the rate limit`,
+      remedy: "Allow an hour or more for it, or grow the cluster in steps",
     });
   }
   const room = Math.min(...network.podCidrs.map(roomIn));
   if (room < 2 * mostNodes({ nodes, autoscaled }).length) {
-    const cause = `the range holds ${room} nodes, and a pool that is replaced has its old and new nodes at once`;
+    const cause = `the pod CIDR holds ${room} nodes, and a pool that is replaced has its old and new nodes at once`;
     warnings.push({
       path: ["network", "podCidrs"],
       cause,
-      remedy: "Use a wider range; it cannot grow later",
+      remedy: "Use a larger CIDR. It cannot grow later",
     });
   }
   if (k3s.mirror.startsWith("http:") && Object.keys(k3s.sha256).length === 0) {

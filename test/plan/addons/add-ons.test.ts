@@ -87,7 +87,7 @@ test.each([
     },
     "plain HTTP",
   ],
-  [worker({ count: 450 }), "making 451 servers in one update takes more than the 3600 calls"],
+  [worker({ count: 450 }), "creating 451 servers in one update takes more than the 3600 calls"],
 ])("%j gets a warning", (changes, message) => {
   expect(report(spec(changes)).warnings).toEqual([expect.stringContaining(message)]);
 });
