@@ -134,7 +134,7 @@ export function createCloudServers(
           router: reach.egress === "gateway" ? network.router : undefined,
         },
         publicAddresses: Object.fromEntries(lent),
-        headStart: planPrefetch(plan),
+        headStart: planPrefetch(plan, planned),
         sshKeyId: sshKey.id,
         privateKey: clientKey.privateKey,
         secret: context.secret,

@@ -23,7 +23,7 @@ export function k3sNodes(
     .filter((node) => node.role === role)
     .map(({ name, labels, taints, overrides, group, apiAddress }): [string, K3sNode] => {
       const server = entry(servers, name);
-      const { host, addresses, interface: device } = entry(fabric.members, name);
+      const { host, hostBeforeAdmission, addresses, interface: device } = entry(fabric.members, name);
       const network = {
         nodeIps: addresses,
         externalIps: server.externalIps,
@@ -38,6 +38,7 @@ export function k3sNodes(
         name,
         {
           host,
+          hostBeforeAdmission,
           ...network,
           providerId: server.providerId,
           labels: known,

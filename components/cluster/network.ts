@@ -25,6 +25,7 @@ export interface Fabric {
     string,
     {
       host: Host;
+      hostBeforeAdmission?: Host;
       addresses: pulumi.Output<string[]>;
       interface: pulumi.Input<string>;
       accessKey?: pulumi.Output<string | undefined>;
@@ -80,8 +81,9 @@ export function createMesh({ name, parent, plan }: Context, servers: Record<stri
     { parent },
   );
   return {
-    members: mapValues(mesh.members, ({ host, addresses, accessKey }) => ({
+    members: mapValues(mesh.members, ({ host, hostBeforeAdmission, addresses, accessKey }) => ({
       host,
+      hostBeforeAdmission,
       accessKey,
       addresses,
       interface: mesh.interface,

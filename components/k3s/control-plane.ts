@@ -124,11 +124,14 @@ export class K3sControlPlane extends pulumi.ComponentResource {
     const shared = sharedSettingsOf(entry(nodes, coordinator), layout);
 
     // These install the runtime, and the rolling update then offers it to the workers.
-    const admits = mapValues(nodes, ({ host }, on) =>
+    const admits = mapValues(nodes, ({ host, hostBeforeAdmission = host }, on) =>
       createStep(
         `${name}-${stepName(ADMIT, "on", on)}`,
         ADMIT,
-        { ...admitStep(on, host, Role.ControlPlane, nodes, { layout, shared }), delivery: { by: "input" } },
+        {
+          ...admitStep(on, hostBeforeAdmission, Role.ControlPlane, nodes, { layout, shared }),
+          delivery: { by: "input" },
+        },
         { parent: this },
       ),
     );

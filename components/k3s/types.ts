@@ -4,6 +4,8 @@ import type { Host } from "../host/host";
 /** A host, and the addresses that Kubernetes is to know it by. */
 export interface K3sNode {
   host: Host;
+  /** Of a control plane, as a WireGuardMesh gives it. What needs no new peer then runs while the mesh admits those. Default: `host`. */
+  hostBeforeAdmission?: Host;
   /** Addresses on `interface`, at which all other nodes reach this one: one for each of the cluster's families, in their order. */
   nodeIps: pulumi.Input<pulumi.Input<string>[]>;
   /** Public addresses. The kubeconfig names a control plane by the host's address if that is among them or there are none, and else by the first. */

@@ -55,6 +55,8 @@ export interface WireGuardMeshArgs {
 export interface MeshMember {
   /** Steps on it wait until it has been admitted. */
   host: Host;
+  /** Steps on this one wait only until its tunnel is up. */
+  hostBeforeAdmission: Host;
   addresses: pulumi.Output<string[]>;
   publicKey: pulumi.Output<string>;
   /** The public key of the tunnel that `access` describes. */
@@ -72,6 +74,7 @@ interface Peer {
 }
 
 interface Tunnel {
+  step: Step;
   peer: Peer;
   accessKey: MeshMember["accessKey"];
 }
@@ -131,8 +134,9 @@ export class WireGuardMesh extends pulumi.ComponentResource {
 
     this.members = mapValues(
       { ...ofHubs, ...ofOthers },
-      ({ peer: { hub, addresses, publicKey }, accessKey }, member) => ({
+      ({ step, peer: { hub, addresses, publicKey }, accessKey }, member) => ({
         host: withRuntime(entry(hosts, member).host, hub ? admitHubs : [admitOthers]),
+        hostBeforeAdmission: withRuntime(entry(hosts, member).host, [step]),
         addresses,
         publicKey,
         accessKey,
@@ -256,6 +260,7 @@ function bringUp(
     keyGeneration: result.apply(({ keyGeneration }) => keyGeneration),
   };
   return {
+    step,
     peer: { publicKey: result.publicKey, ...rotated, endpoint: reachedAt, addresses, hub },
     accessKey: result.apply(({ accessKey }) => accessKey),
   };

@@ -1,5 +1,6 @@
 /** What a new server fetches at first contact, so that no node waits its turn for a download. */
 import type { Plan } from "../plan";
+import { DEFAULT_IMAGE, type Pool, Role } from "./pools";
 
 /** It only saves time: later steps get whatever is missing. */
 export interface HeadStart {
@@ -21,10 +22,13 @@ export function k3sDownloads({
   return { amd64: `${release}/k3s`, arm64: `${release}/k3s-arm64` };
 }
 
-/** Not busybox, which a hub needs: Ubuntu has busybox-static instead, and the conflict would fail them all. */
-export function planPrefetch({ spec: { k3s }, network }: Plan): HeadStart {
+/** A hub needs busybox. Ubuntu has busybox-static instead, with which it conflicts, and a snapshot may be of either. */
+export function planPrefetch({ spec: { k3s }, network }: Plan, pool?: Pool): HeadStart {
+  const isDebianHub =
+    pool?.role === Role.ControlPlane && (pool.spec.image ?? DEFAULT_IMAGE).startsWith("debian-");
+  const ofMesh = ["wireguard-tools", ...(isDebianHub ? ["busybox"] : [])];
   return {
-    packages: ["jq", "curl", "openssl", "apparmor", ...(network.mesh ? ["wireguard-tools"] : [])],
+    packages: ["jq", "curl", "openssl", "apparmor", ...(network.mesh ? ofMesh : [])],
     downloads: k3sDownloads(k3s),
   };
 }
