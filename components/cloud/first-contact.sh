@@ -40,5 +40,6 @@ systemctl try-reload-or-restart ssh.service
 mkdir -p "$STATE"
 touch "$STATE/first-contact"
 sync "$key" "$key.pub" "$STATE/first-contact"
+report_end
 read -r type blob _ <"$key.pub"
 printf '{"hostKey": "%s %s"}\n' "$type" "$blob"

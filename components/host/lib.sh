@@ -29,7 +29,13 @@ fail() {
 warn() { printf 'warning: %s\n' "$*" >&2; }
 
 # Pulumi shows a step's last line beside its resource. A script may set PROGRESS to how far it is.
-report() { printf '%s\n' "${PROGRESS:+$PROGRESS: }$*" >&2; }
+report() {
+  printf '%s\n' "${PROGRESS:+$PROGRESS: }$*" >&2
+  REPORTED=true
+}
+
+# That line would stay there after the step has ended.
+report_end() { [[ -z ${REPORTED:-} ]] || echo "done" >&2; }
 
 # The command is printed as written, so no value of a variable is.
 on_error() { (($1 == EXPLAINED || BASH_SUBSHELL > 0)) || fail "${BASH_SOURCE[1]##*/}:${BASH_LINENO[0]} failed: $2"; }

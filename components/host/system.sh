@@ -27,7 +27,12 @@ open_host() {
       "Nothing was changed. Use the release of pulumi-hetzner-k3s that last ran here, or a later one."
   mkdir -p "$STATE"
   SCRATCH=$(mktemp -d "$ROOT/run/hetzner-k3s.XXXXXX")
-  trap 'rm -rf "$SCRATCH"' EXIT
+  trap close_host EXIT
+}
+
+close_host() {
+  (($? != 0)) || report_end
+  rm -rf "$SCRATCH"
 }
 
 # write_file MODE PATH < CONTENT

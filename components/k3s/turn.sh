@@ -73,6 +73,6 @@ in_turn() {
   fi
   "$2"
   [[ $verdict != go ]] || wait_for 300 "this node reaches the Kubernetes API after its set-up" "$unit" record_turn over
-  trap 'rm -rf "$SCRATCH"' EXIT
+  trap close_host EXIT
   rm -f "$TURN"
 }

@@ -54,11 +54,14 @@ test("it says how far it is, and what it waits for", async () => {
   const { host, run, cluster } = rolling({ a: RESTART, w1: RESTART, w2: RESTART }, { maxUnavailable: 2 });
   const { onRequest } = cluster;
   cluster.onRequest = (...args) => args[0].metadata.name === "w2" || onRequest(...args);
-  host.fake({ sleep: () => (host.called(/^sleep/).length > 0 && onRequest(cluster.node("w2"), "start", NEW)) || "" });
+  host.fake({
+    sleep: () => (host.called(/^sleep/).length > 0 && onRequest(cluster.node("w2"), "start", NEW)) || "",
+  });
   expect((await run()).stderr.trim().split("\n")).toEqual([
     "restarting 1 of 3: a",
     "restarting 2 to 3 of 3: w1 w2",
     expect.stringMatching(/^restarting 2 to 3 of 3: waiting until w2 is back; gives up in 5[45]\d s$/),
+    "done",
   ]);
 });
 
@@ -70,7 +73,9 @@ test.each([
   const workers = Object.fromEntries([1, 2, 3, 4, 5].map((number) => [`w${number}`, RESTART]));
   const { run, cluster } = rolling({ a: {}, b: {}, c: {}, ...workers }, { maxUnavailablePercent });
   expect((await run()).stderr.match(/(?<=of 5: ).*/g)).toEqual(batches);
-  expect(cluster.configMaps["hetzner-k3s-setup"].maxUnavailable).toBe(`${{ 1: 1, 59: 2, 100: 5 }[maxUnavailablePercent]}`);
+  expect(cluster.configMaps["hetzner-k3s-setup"].maxUnavailable).toBe(
+    `${{ 1: 1, 59: 2, 100: 5 }[maxUnavailablePercent]}`,
+  );
 });
 
 test("all Nodes are listed as often for six workers as for one", async () => {

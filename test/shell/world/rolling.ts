@@ -28,7 +28,11 @@ export const notes = {
 export function rolling(plans, changes = {}) {
   const { host, cluster } = coordinator(Object.keys(plans).map((name) => node(name, { notes })));
   host.write(`${DATA}/server/tls/server-ca.key`, CA.key);
-  const limits = { drainSeconds: 400, bootSeconds: 100, ...(!changes.maxUnavailablePercent && { maxUnavailable: 1 }) };
+  const limits = {
+    drainSeconds: 400,
+    bootSeconds: 100,
+    ...(!changes.maxUnavailablePercent && { maxUnavailable: 1 }),
+  };
   const settings = {
     ...CLUSTER,
     ...limits,
