@@ -33,11 +33,13 @@ async function jest(args, env) {
   return { failed, output };
 }
 
-/** Runs all tests with every guard in place, and returns the guards that each one reached. */
+/** Runs all tests with every guard in place, and returns the guards that each one reached. CI has that log from `npm test`. */
 async function trace() {
-  const log = path.join(folder, "log");
-  const { failed, output } = await jest([`--maxWorkers=${os.availableParallelism()}`], { GUARD_LOG: log });
-  if (failed > 0) throw new Error(`The tests fail with every guard in place:\n${output}`);
+  const log = process.env.PASSED_GUARD_LOG ?? path.join(folder, "log");
+  if (!process.env.PASSED_GUARD_LOG) {
+    const { failed, output } = await jest([`--maxWorkers=${os.availableParallelism()}`], { GUARD_LOG: log });
+    if (failed > 0) throw new Error(`The tests fail with every guard in place:\n${output}`);
+  }
   return readFileSync(log, "utf8")
     .trim()
     .split("\n")
