@@ -152,12 +152,15 @@ export function findDangers(
   autoscaling: Autoscaling,
   peers: readonly string[],
 ): Danger[] {
+  const isNewCluster = changes.some(
+    ({ suffix, action }) => suffix === stepName(BOOTSTRAP) && action === "create",
+  );
   return [
     ...changes.flatMap(diskWipes),
     ...changes.flatMap(clusterLosses),
     ...nodeLosses(nodes),
     ...volumeDangers(changes),
-    ...changes.flatMap(manifestDangers),
+    ...changes.flatMap((change) => manifestDangers(change, isNewCluster)),
     ...changes.flatMap(addressLosses),
     ...rootAccess([...setups, ...poolSetups(autoscaling)]),
     ...[...peers, ...changes.flatMap(newHosts)].map((text) => risk("New access", text)),

@@ -36,12 +36,13 @@ export function volumeDangers(changes: readonly Change[]): Danger[] {
 
 const objectsSchema = MANIFESTS.settings.pick({ objects: true });
 
-export function manifestDangers(change: Change): Danger[] {
+export function manifestDangers(change: Change, isNewCluster: boolean): Danger[] {
   const { own, type, suffix, action, olds, news } = change;
   if (!own || type !== Type.Step || suffix !== stepName(MANIFESTS) || action === "delete") return [];
   const [before, after] = [olds, news].map((inputs) => settingsOf(inputs, MANIFESTS, objectsSchema)?.objects);
-  // In a first preview the step's command is known, unless a manifest is not.
   if (after === undefined) {
+    // A first preview may know no command at all.
+    if (isNewCluster) return [];
     const text = "the preview does not show them, and they are applied with all rights in the cluster";
     return [before?.length ? loss("Manifests", `${text}. Objects may be deleted`) : risk("Manifests", text)];
   }
