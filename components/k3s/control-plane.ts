@@ -83,6 +83,8 @@ export interface K3sCluster {
   /** Where a node joins, the coordinator first. */
   servers: pulumi.Output<string>[];
   joined: Record<string, Joined>;
+  /** It has waited for all the others. */
+  lastJoin: pulumi.Resource[];
   nonces: pulumi.Output<string>[];
   autoscaling?: Autoscaling;
 }
@@ -176,6 +178,7 @@ export class K3sControlPlane extends pulumi.ComponentResource {
       agentToken: args.agentToken,
       servers,
       joined,
+      lastJoin: previous,
       nonces: Object.values(admits).map((step) => step.result().nonce),
     };
     this.registerOutputs({});

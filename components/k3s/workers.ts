@@ -65,7 +65,7 @@ export class K3sWorkers extends pulumi.ComponentResource {
         dependsOn: [entry(cluster.joined, coordinator).step],
       },
     );
-    const prerequisites = [admit, ...Object.values(cluster.joined).map(({ step }) => step), ...joinAfter];
+    const prerequisites = [admit, ...cluster.lastJoin, ...joinAfter];
     const workers = mapValues(nodes, (node, worker) => {
       const install = describeInstall(worker, Role.Worker, node, layout, { token: cluster.agentToken });
       install.settings.fetched = cluster.shared.fetched;

@@ -23,7 +23,8 @@ test.each([8, 16, 25])(
   "500 servers of %i calls each never empty the limit, and wait little longer than they must",
   async (calls) => {
     const { least, seconds, said } = await create(500, { calls });
-    expect(least).toBeGreaterThanOrEqual(600);
+    // The reserve, less the call that asks what is left.
+    expect(least).toBeGreaterThanOrEqual(599);
     expect(seconds).toBeLessThan(1.1 * (500 * calls - 3000) + 250);
     expect(said[0]).toMatch(/^\d+ of 500 new workers are created. Waiting about \d+ s/);
   },

@@ -49,8 +49,8 @@ test.each([
 );
 
 test.each([
-  [2, "mesh", 12],
-  [22, "mesh", 12],
+  [2, "mesh", 11],
+  [22, "mesh", 11],
   [2, "private", 10],
 ])("with %i workers in the mode %s, %i SSH steps run in a row", async (count, mode, steps) => {
   expect(stepsInARow([...(await resourcesWith(count, mode)).values()])).toBe(steps);
