@@ -160,7 +160,7 @@ describe("warnings", () => {
       { workers: Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`p${index}`, POOL])) },
       "the pools need 51 placement groups",
     ],
-    [{ network: { podCidrs: "10.128.0.0/23" } }, "network.podCidrs: the range holds 2 nodes"],
+    [{ network: { podCidrs: "10.128.0.0/23" } }, "network.podCidrs: the pod CIDR holds 2 nodes"],
     [{ workers: { eu: { ...POOL, location: "tokyo" } } }, 'workers.eu.location: "tokyo" is none of'],
   ])("%j", (changes, message) => {
     expect(report(spec(changes)).warnings).toEqual([expect.stringContaining(message)]);

@@ -199,8 +199,8 @@ function checkVersions(release: string, k3sVersion: string): Record<"problems" |
     const remedy = "Upgrade k3s first, or use count instead of autoscale";
     return { problems: [{ path: ["k3s", "version"], cause, remedy }], warnings: [] };
   }
-  const cause = `the autoscaler ${release} is tested with Kubernetes 1.${own} alone, and this is 1.${minor}`;
-  const remedy = `Give both the same minor version, from ${OLDEST_RELEASE} on`;
+  const cause = `the autoscaler ${release} is tested only with Kubernetes 1.${own}, and this is 1.${minor}`;
+  const remedy = `Use the same minor version for both, ${OLDEST_RELEASE} or later`;
   return { problems: [], warnings: [{ path: ["autoscaler", "release"], cause, remedy }] };
 }
 

@@ -7,7 +7,7 @@ export function needsDefinitions(path: Path, owner: string): Problem {
   return {
     path,
     cause: `this needs the CRDs of ${owner}, which a new cluster lacks when its add-ons are installed`,
-    remedy: "Turn it on only once they are in the cluster",
+    remedy: "Enable it only after the CRDs are in the cluster",
   };
 }
 

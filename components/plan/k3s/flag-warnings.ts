@@ -17,7 +17,7 @@ function kubelet({ addOns, cluster }: Decisions, { overrides, group }: PlannedNo
   if (cluster.cni !== "none" && Number(flags.get("max-pods")) > POD_ADDRESSES) {
     warnings.push({
       path: group.path,
-      cause: `its kubelets take ${flags.get("max-pods")} pods, and a node has addresses for ${POD_ADDRESSES}`,
+      cause: `its kubelets allow ${flags.get("max-pods")} pods, and a node has addresses for ${POD_ADDRESSES}`,
       remedy: "Lower max-pods in kubelet-arg",
     });
   }

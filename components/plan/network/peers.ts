@@ -149,7 +149,7 @@ export function peerWarnings(peers: readonly PlannedPeer[]): Problem[] {
     .filter(({ publicKey }) => looksPrivate(publicKey))
     .map((peer) => ({
       path: pathOf(peer, "publicKey"),
-      cause: "this could be a private key, as one public key in 16 could",
-      remedy: "Check that it came from `wg pubkey`. Another key ends this warning",
+      cause: "this looks like a WireGuard private key, as one public key in 16 also does",
+      remedy: "Check that it came from `wg pubkey`. To silence this warning, generate another key",
     }));
 }

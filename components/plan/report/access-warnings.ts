@@ -17,7 +17,7 @@ function openOrClosed({ spec, autoscaled }: Decisions): Problem[] {
         {
           path,
           cause: `${subjects[key]} is open to the whole internet`,
-          remedy: "List the ranges that need it",
+          remedy: "List the CIDRs that need it",
         },
       ];
     }
@@ -37,7 +37,7 @@ function pointlessOpenings(plan: Decisions): Problem[] {
   ];
   return paths.map((path) => ({
     path: ["access", ...path],
-    cause: "no node has a public address, and the gateway passes on only SSH and the API",
+    cause: "no node has a public address, and the gateway forwards only SSH and the API",
     remedy: "Use a load balancer, or give a peer the port",
   }));
 }
@@ -51,7 +51,7 @@ export function exposureWarnings({ network, cluster, robots, hosts, addOns }: De
   const warnings: Problem[] = [];
   if (!network.mesh) {
     const what = cilium?.encryption
-      ? "Cilium encrypts traffic between pods, and a private network nothing else"
+      ? "Cilium encrypts traffic between pods, and all other traffic on a private network is unencrypted"
       : "traffic on a private network is not encrypted";
     const remedy = cilium?.encryption
       ? 'Use "mesh" if that matters'

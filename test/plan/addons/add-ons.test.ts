@@ -77,7 +77,7 @@ test.each([
 });
 
 test.each([
-  [{ csi: { enabled: true } }, "local-path is a default class too"],
+  [{ csi: { enabled: true } }, "local-path is a default StorageClass too"],
   [
     {
       registries: {

@@ -117,8 +117,8 @@ test.each([
     { loadBalancers: { web: { location: "fsn1" } }, workers: { burst: burst({}, { max: 25 }) } },
     "some of the 26 nodes",
   ],
-  [{ network: { podCidrs: ["10.128.0.0/19"] } }, "the range holds 32 nodes"],
-  [{ k3s: { version: "v1.35.4+k3s1" } }, "tested with Kubernetes 1.36 alone"],
+  [{ network: { podCidrs: ["10.128.0.0/19"] } }, "the pod CIDR holds 32 nodes"],
+  [{ k3s: { version: "v1.35.4+k3s1" } }, "tested only with Kubernetes 1.36"],
 ])("%j gets a warning", (changes, message) =>
   expect(report(withPool(burst(), changes)).warnings).toEqual([expect.stringContaining(message)]),
 );
