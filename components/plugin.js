@@ -2,4 +2,5 @@
 // Its analyser goes from this file's name to plugin.ts.
 process.env.TSX_TSCONFIG_PATH = require.resolve("./tsconfig.json");
 require("tsx/cjs");
-module.exports = require("./plugin.ts");
+// Pulumi calls an exported function. If this exported the component, Pulumi would host that alone.
+module.exports = require("./plugin.ts").serve;

@@ -1,11 +1,10 @@
 /** What `pulumi package add` offers to programs in other languages. */
-import { refuseRobot } from "./cluster/robot";
+import { Cluster } from "./cluster/cluster";
+import { hostPlugin } from "./pulumi/plugin-host";
+import { lifecycleResources } from "./robot/provider";
+import { declareAsPluginResources } from "./robot/resource";
 
-export { Cluster } from "./cluster/cluster";
-
-// Pulumi looks for a dynamic provider's launcher in the consumer's project, which has no Node.js packages.
-refuseRobot({
-  cause:
-    "Robot servers and foreign hosts need Pulumi's dynamic providers, which do not work through `pulumi package add`",
-  remedy: "Use the npm package from TypeScript or JavaScript, or the root project",
-});
+export function serve(): Promise<void> {
+  declareAsPluginResources();
+  return hostPlugin({ name: "hetzner-k3s", dirname: __dirname, components: [Cluster] }, lifecycleResources);
+}

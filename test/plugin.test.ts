@@ -1,8 +1,19 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import path from "node:path";
+import { promisify } from "node:util";
+import { credentials } from "@grpc/grpc-js";
+import { ResourceProviderClient } from "@pulumi/pulumi/proto/provider_grpc_pb";
+import { CheckRequest, GetSchemaRequest } from "@pulumi/pulumi/proto/provider_pb";
 import { Analyzer } from "@pulumi/pulumi/provider/experimental/analyzer";
-import { preview } from "./mocks";
+import { Struct } from "google-protobuf/google/protobuf/struct_pb";
+import { Cluster } from "../components/cluster/cluster";
+import { declareAsPluginResources } from "../components/robot/resource";
+import { newWorld } from "./checks/world";
+import { isSecret, preview } from "./mocks";
 import { ROBOT, spec } from "./plan/specs";
+import { HOST_KEY } from "./steps";
 
 const read = (file) => JSON.parse(readFileSync(file, "utf8"));
 const [root, plugin] = [read("package.json"), read("components/package.json")];
@@ -55,13 +66,79 @@ test("the plugin has the package's version and dependencies, and TypeScript to r
   });
 });
 
-test("the plugin refuses Robot servers before it declares anything", async () => {
-  const { Cluster } = await import("../components/plugin.ts");
-  const args = spec({ robot: { servers: { metal: ROBOT } } });
-  const { resources } = await preview(() => {
-    expect(() => new Cluster("shop", args)).toThrow(
-      "robot.servers: Robot servers and foreign hosts need Pulumi's dynamic providers",
-    );
+test("in the plugin, Robot's resources are its own, with the secrets and options that they have in TypeScript", async () => {
+  const network = { mode: "private", vSwitch: { vlan: 4000 } };
+  const robot = { user: "user", password: "password", servers: { metal: ROBOT } };
+  const server = {
+    server_number: 321,
+    server_ip: "198.51.100.1",
+    status: "ready",
+    product: "AX42",
+    dc: "FSN1-DC1",
+  };
+  const world = newWorld({ robotServers: [server] });
+  const outputsOf = ({ type }) =>
+    type.endsWith(":RobotMachine") && { result: { hostId: "1", hostKey: HOST_KEY } };
+  const declared = async () => {
+    const args = spec({ hcloudToken: "t".repeat(64), robot, network });
+    const { resources } = await preview((opts) => new Cluster("shop", args, opts), { world, outputsOf });
+    return resources
+      .filter(({ custom, type }) => custom && type.includes("hetzner-k3s"))
+      .sort((a, b) => a.name.localeCompare(b.name));
+  };
+  const dynamic = await declared();
+  declareAsPluginResources();
+  const own = await declared();
+
+  expect(own.map(({ type }) => type)).toEqual(
+    ["RobotMachine", "RobotFirewall", "RobotVSwitch", "RobotVSwitchPort"].map(
+      (kind) => `hetzner-k3s:index:${kind}`,
+    ),
+  );
+  const traits = ({ name, inputs, ignoreChanges, opts }) => [
+    name,
+    Object.keys(inputs).filter((key) => isSecret(inputs[key]) && key !== "__provider"),
+    ignoreChanges,
+    opts.additionalSecretOutputs,
+  ];
+  expect(own.map(traits)).toEqual(dynamic.map(traits));
+  expect(own[0].opts.additionalSecretOutputs).toEqual(["credentials", "ssh"]);
+  expect(own.map(({ opts }) => opts.aliases)).toEqual(dynamic.map(({ type }) => [{ type }]));
+});
+
+describe("the plugin, started as Pulumi's language host starts it", () => {
+  let child, client;
+  const call = (method, request) => promisify(client[method]).call(client, request);
+
+  beforeAll(async () => {
+    const program = [require.resolve("@pulumi/pulumi/cmd/run-plugin"), path.resolve("components")];
+    child = spawn(process.execPath, program, { stdio: ["ignore", "pipe", "inherit"] });
+    const [port] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
+    client = new ResourceProviderClient(`127.0.0.1:${Number(port)}`, credentials.createInsecure());
   });
-  expect(resources).toEqual([]);
+  afterAll(() => {
+    client?.close();
+    child.kill();
+  });
+
+  test("offers the cluster and nothing else", async () => {
+    const { name, version, resources } = JSON.parse(
+      (await call("getSchema", new GetSchemaRequest())).getSchema(),
+    );
+    expect([name, version, Object.keys(resources)]).toEqual([
+      plugin.name,
+      plugin.version,
+      ["hetzner-k3s:index:Cluster"],
+    ]);
+  });
+
+  test("serves a Robot server with no program running", async () => {
+    const request = new CheckRequest()
+      .setUrn("urn:pulumi:prod::shop::hetzner-k3s:index:RobotMachine::metal")
+      .setOlds(Struct.fromJavaScript({ name: "old" }))
+      .setNews(Struct.fromJavaScript({ name: "new" }));
+    expect((await call("check", request)).toObject().failuresList).toEqual([
+      { property: "name", reason: expect.stringContaining('it joined as "old"') },
+    ]);
+  });
 });

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { pinned } from "../host/connection";
 import { type Bastion, type Host, hostAfter } from "../host/host";
 import type { ForeignNeeds } from "../plan/nodes/foreign-host";
-import { RobotResource } from "../robot/dynamic";
+import { createResource } from "../robot/resource";
 import type { Given } from "../host/step";
 import type { Claimed } from "./lifecycle";
 
@@ -32,14 +32,14 @@ export class ForeignHost extends pulumi.ComponentResource {
       bastion: bastion && { ...bastion, hostKey: pinned(bastion.hostKey, `The bastion of ${node}`) },
     };
     // The resource's ID stays known in the preview of an update, which its result does not.
-    const { id } = new RobotResource<Claimed>(
+    const { id } = createResource<Claimed>(
       "ForeignMachine",
       name,
       { name: node, owner, ssh, needs },
       // What it only reads when it takes the host over.
       { parent: this, ignoreChanges: ["needs"] },
     );
-    const wall = new RobotResource(
+    const wall = createResource(
       "ForeignFirewall",
       `${name}-firewall`,
       { node, hostId: id, ssh, ruleset, rules },

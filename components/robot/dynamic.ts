@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type * as lifecycles from "./lifecycles";
 
-type Kind = keyof typeof lifecycles;
+export type Kind = keyof typeof lifecycles;
 type Method = (...args: unknown[]) => never;
 
 /**
@@ -31,22 +31,16 @@ function delegate(kind: Kind): pulumi.dynamic.ResourceProvider {
 /** Serialising takes time, and Pulumi does it once for each provider object. */
 const providers = new Map<Kind, pulumi.dynamic.ResourceProvider>();
 
-/** A resource whose lifecycle is one of lifecycles.ts. */
-export class RobotResource<Result> extends pulumi.dynamic.Resource {
-  declare readonly result: pulumi.Output<Result>;
+const MODULE = "hetzner-k3s";
 
-  constructor(kind: Kind, name: string, inputs: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
+export function dynamicType(kind: Kind): string {
+  return `pulumi-nodejs:dynamic/${MODULE}:${kind}`;
+}
+
+export class DynamicResource extends pulumi.dynamic.Resource {
+  constructor(kind: Kind, name: string, props: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
     const provider = providers.get(kind) ?? delegate(kind);
     providers.set(kind, provider);
-    const secrets = ["credentials", "ssh"].filter((key) => key in inputs);
-    const sealed = Object.fromEntries(secrets.map((key) => [key, pulumi.secret(inputs[key] as unknown)]));
-    super(
-      provider,
-      name,
-      { ...inputs, ...sealed, result: undefined },
-      { ...opts, additionalSecretOutputs: secrets },
-      "hetzner-k3s",
-      kind,
-    );
+    super(provider, name, props, opts, MODULE, kind);
   }
 }

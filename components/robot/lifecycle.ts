@@ -1,4 +1,4 @@
-/** What the dynamic providers of this folder have in common. They run in a process of their own, without the program. */
+/** What the lifecycles of this folder have in common. They run in a provider, which may be without the program. */
 import { isDeepStrictEqual } from "node:util";
 import type * as pulumi from "@pulumi/pulumi";
 import { withoutProviderCode } from "../pulumi/dynamic";
@@ -18,10 +18,12 @@ export interface Lifecycle<Inputs, Result> {
   remove?(state: State<Inputs, Result>): Promise<void>;
 }
 
+export type LifecycleProvider = Required<Omit<pulumi.dynamic.ResourceProvider, "configure">>;
+
 /** No change is a replacement. */
 export function toProvider<Inputs extends object, Result>(
   lifecycle: Lifecycle<Inputs, Result>,
-): pulumi.dynamic.ResourceProvider {
+): LifecycleProvider {
   type Stored = State<Inputs, Result>;
   const naming = <T>(inputs: Inputs, work: Promise<T> | undefined): Promise<T | undefined> =>
     Promise.resolve(work).catch((error: Error) =>

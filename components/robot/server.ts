@@ -13,8 +13,8 @@ import { type Needs, portsOf } from "../plan/nodes/robot-host";
 import { robotServerFields } from "../plan/spec/robot-schema";
 import { vlanSchema } from "../plan/spec/schema";
 import { accountServers, credentialsOf, type RobotAccount } from "./account";
-import { RobotResource } from "./dynamic";
 import type { Machine } from "./machine-lifecycle";
+import { createResource } from "./resource";
 import type { InboundRule, RobotMachine } from "./types";
 
 export interface RobotServerArgs extends RobotMachine {
@@ -121,7 +121,7 @@ export class RobotServer extends pulumi.ComponentResource {
     const network =
       vlan === undefined ? { meshPort: MESH_PORT } : { vlan: { id: vlan, range: ranges[0] ?? "10.0.0.0/8" } };
 
-    const machine = new RobotResource<Machine>(
+    const machine = createResource<Machine>(
       "RobotMachine",
       name,
       {
@@ -144,7 +144,7 @@ export class RobotServer extends pulumi.ComponentResource {
     const { hostId, hostKey } = machine.result;
     const ruleset = rules?.apply((known) => nftRuleset(known, spec.podCidrs)) ?? "";
     const ssh = { ...login, address: server.server_ip, hostKey };
-    const wall = new RobotResource(
+    const wall = createResource(
       "RobotFirewall",
       `${name}-firewall`,
       // `rules` is for the reader of a preview.

@@ -7,7 +7,7 @@ import { parse } from "../plan/base/parse";
 import { vlanSchema } from "../plan/spec/schema";
 import { mapValues } from "../plan/base/values";
 import { credentialsOf, type RobotAccount } from "./account";
-import { RobotResource } from "./dynamic";
+import { createResource } from "./resource";
 import type { Switch } from "./vswitch-lifecycle";
 
 export interface VSwitchServer {
@@ -48,14 +48,14 @@ export class VSwitch extends pulumi.ComponentResource {
       spec.id === undefined ? undefined : pulumi.output(spec.id as pulumi.Input<string>).apply(String);
     const inputs = { credentials, name: spec.name, vlan: spec.vlan, existingId };
     // The resource's ID stays known in the preview of an update, which its result does not.
-    this.vSwitchId = new RobotResource<Switch>("RobotVSwitch", name, inputs, { parent: this }).id;
+    this.vSwitchId = createResource<Switch>("RobotVSwitch", name, inputs, { parent: this }).id;
 
     // Pulumi deletes last, so as a resource of its own a server leaves the vSwitch only after it has been drained.
     this.hosts = mapValues(servers, ({ serverNumber, host }) => {
       const port = { credentials, vSwitchId: this.vSwitchId, serverNumber, shared: existingId !== undefined };
       const dependsOn = passed(pulumi.output(host.address));
       return hostAfter(host, [
-        new RobotResource("RobotVSwitchPort", `${name}-${serverNumber}`, port, { parent: this, dependsOn }),
+        createResource("RobotVSwitchPort", `${name}-${serverNumber}`, port, { parent: this, dependsOn }),
       ]);
     });
     this.registerOutputs({});

@@ -1,0 +1,45 @@
+/** Declares the resources whose lifecycles are in lifecycles.ts. */
+import * as pulumi from "@pulumi/pulumi";
+import { DynamicResource, dynamicType, type Kind } from "./dynamic";
+
+export interface RobotResource<Result> extends pulumi.CustomResource {
+  readonly result: pulumi.Output<Result>;
+}
+
+/** Stacks in other languages hold it in their state, so it cannot change. */
+export function pluginType(kind: Kind): string {
+  return `hetzner-k3s:index:${kind}`;
+}
+
+class PluginResource extends pulumi.CustomResource {
+  constructor(kind: Kind, name: string, props: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
+    // Otherwise a program that is rewritten from TypeScript would take its servers over again, and then delete the old resources.
+    const aliases = [{ type: dynamicType(kind) }];
+    super(pluginType(kind), name, props, { ...opts, aliases });
+  }
+}
+
+let Declared: typeof DynamicResource | typeof PluginResource = DynamicResource;
+
+/**
+ * For the plugin, which serves them itself. Pulumi looks for the code that runs dynamic providers in the consumer's
+ * project, which in another language has no Node.js packages.
+ */
+export function declareAsPluginResources(): void {
+  Declared = PluginResource;
+}
+
+export function createResource<Result>(
+  kind: Kind,
+  name: string,
+  inputs: pulumi.Inputs,
+  opts: pulumi.CustomResourceOptions,
+): RobotResource<Result> {
+  const secrets = ["credentials", "ssh"].filter((key) => key in inputs);
+  const sealed = Object.fromEntries(secrets.map((key) => [key, pulumi.secret(inputs[key] as unknown)]));
+  const props = { ...inputs, ...sealed, result: undefined };
+  return new Declared(kind, name, props, {
+    ...opts,
+    additionalSecretOutputs: secrets,
+  }) as RobotResource<Result>;
+}
