@@ -1,12 +1,16 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import http from "node:http";
 import path from "node:path";
 import { promisify } from "node:util";
-import { credentials } from "@grpc/grpc-js";
+import { credentials, Server, ServerCredentials } from "@grpc/grpc-js";
+import { EngineService } from "@pulumi/pulumi/proto/engine_grpc_pb";
+import { LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { ResourceProviderClient } from "@pulumi/pulumi/proto/provider_grpc_pb";
-import { CheckRequest, GetSchemaRequest } from "@pulumi/pulumi/proto/provider_pb";
+import { CheckRequest, DeleteRequest, GetSchemaRequest } from "@pulumi/pulumi/proto/provider_pb";
 import { Analyzer } from "@pulumi/pulumi/provider/experimental/analyzer";
+import { Empty } from "google-protobuf/google/protobuf/empty_pb";
 import { Struct } from "google-protobuf/google/protobuf/struct_pb";
 import { Cluster } from "../components/cluster/cluster";
 import { declareAsPluginResources } from "../components/robot/resource";
@@ -108,10 +112,27 @@ test("in the plugin, Robot's resources are its own, with the secrets and options
 
 describe("the plugin, started as Pulumi's language host starts it", () => {
   let child, client;
+  const logged = [];
+  const engine = new Server();
+  engine.addService(EngineService, {
+    log({ request }, answer) {
+      logged.push([request.getSeverity(), request.getMessage()]);
+      answer(null, new Empty());
+    },
+  });
   const call = (method, request) => promisify(client[method]).call(client, request);
 
   beforeAll(async () => {
-    const program = [require.resolve("@pulumi/pulumi/cmd/run-plugin"), path.resolve("components")];
+    const own = await promisify(engine.bindAsync).call(
+      engine,
+      "127.0.0.1:0",
+      ServerCredentials.createInsecure(),
+    );
+    const program = [
+      require.resolve("@pulumi/pulumi/cmd/run-plugin"),
+      path.resolve("components"),
+      `127.0.0.1:${own}`,
+    ];
     child = spawn(process.execPath, program, { stdio: ["ignore", "pipe", "inherit"] });
     const [port] = await Promise.race([once(child.stdout, "data"), once(child, "exit")]);
     client = new ResourceProviderClient(`127.0.0.1:${Number(port)}`, credentials.createInsecure());
@@ -119,6 +140,7 @@ describe("the plugin, started as Pulumi's language host starts it", () => {
   afterAll(() => {
     client?.close();
     child.kill();
+    engine.forceShutdown();
   });
 
   test("offers the cluster and nothing else", async () => {
@@ -139,6 +161,24 @@ describe("the plugin, started as Pulumi's language host starts it", () => {
       .setNews(Struct.fromJavaScript({ name: "new" }));
     expect((await call("check", request)).toObject().failuresList).toEqual([
       { property: "name", reason: expect.stringContaining('it joined as "old"') },
+    ]);
+  });
+
+  test("gives a warning to the engine before the operation ends", async () => {
+    const vSwitch = { id: 5, server: [{ server_number: 9, status: "ready" }] };
+    const robot = http.createServer((_, response) => response.end(JSON.stringify(vSwitch)));
+    await once(robot.listen(0, "127.0.0.1"), "listening");
+    const login = {
+      user: "user",
+      password: "password",
+      endpoint: `http://127.0.0.1:${robot.address().port}`,
+    };
+    const request = new DeleteRequest()
+      .setUrn("urn:pulumi:prod::shop::hetzner-k3s:index:RobotVSwitch::metal")
+      .setProperties(Struct.fromJavaScript({ credentials: login, result: { id: "5" } }));
+    await call("delete", request).finally(() => robot.close().closeAllConnections());
+    expect(logged).toEqual([
+      [LogSeverity.WARNING, "vSwitch 5 was not cancelled, since other servers are on it."],
     ]);
   });
 });

@@ -226,11 +226,6 @@ function declare(context) {
       await expectNoSecrets(yaml);
     });
 
-    test("a warning reaches the user", async () => {
-      setServer({ install: { wipeDisksOf: metal.address, image: "debian-13" } });
-      expect((await up(yaml)).output).toContain(`warning: ${METAL} is installed already`);
-    });
-
     test("a node is neither renamed in place, nor wiped while it runs k3s", async () => {
       setServer({ nodeName: "other" });
       expect(await failing(yaml, "preview")).toContain(`it joined as "${METAL}", and cannot become "other"`);
@@ -280,7 +275,7 @@ function declare(context) {
       expect([await runsK3s(server), await vSwitches()]).toEqual([false, []]);
     }
 
-    test("Python deploys it, sees no change in it, refreshes it, and destroys it", async () => {
+    test("Python deploys it with its warning, sees no change in it, refreshes it, and destroys it", async () => {
       const { k3s, robot, access, ccm } = await specWith(8, 4008);
       const { privateKey, hostKey } = robot.servers.main.ssh;
       const main = {
@@ -292,7 +287,10 @@ function declare(context) {
       const spec = { k3s, robot: { servers: { main } }, network, access, ccm };
       const folder = writeFiles(await addPackage("python"), { "__main__.py": PYTHON, "spec.json": spec });
       const stack = await Stack.create(lab, folder, "metal", {});
-      await up(stack);
+      await lab.onServer("8", "systemd-run systemd-socket-activate --listen 8080 true");
+      expect((await up(stack)).output).toMatch(
+        / warning: the firewall of shop-metal-robot-8 closes ports .*8080/,
+      );
       expect(await readyNodes(stack)).toEqual(["shop-metal-robot-8"]);
       await stack.run(["preview", "--expect-no-changes"]);
       await stack.run(["refresh", "--yes", "--skip-preview"]);
