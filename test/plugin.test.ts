@@ -45,6 +45,7 @@ describe("Pulumi's analyser", () => {
     expect(Object.keys(components.Cluster.outputs).sort()).toEqual([
       "clusterIdentifier",
       "egressAddress",
+      "floatingIps",
       "kubeconfig",
       "loadBalancers",
       "networkId",
@@ -56,6 +57,7 @@ describe("Pulumi's analyser", () => {
       "secret",
       "ssh",
       "userKubeconfigs",
+      "volumePassphrase",
     ]);
   });
 });

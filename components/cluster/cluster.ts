@@ -7,7 +7,7 @@ import { hasReadOnlyToken } from "../cloud/read-only";
 import type { ClusterArgs } from "./args";
 import { deriveClientKey } from "../host/keys";
 import { after, passed, protectIf } from "../pulumi/ordering";
-import { refuseInputs, refusing, warn } from "../pulumi/refusal";
+import { refusing, warn } from "../pulumi/refusal";
 import { K3sWorkers } from "../k3s/workers";
 import { controlPlanesOf } from "../plan/k3s/completion";
 import { usesInternalApi } from "../plan/network/reach";
@@ -32,7 +32,6 @@ import { warnIfShutOut } from "./lock-out";
 import { createMachines } from "./machines";
 import { createManifests } from "./manifests";
 import type { Fabric } from "./network";
-import { checkRobotAllowed } from "./robot";
 import type { Context, NodeServer } from "./servers";
 import { createUsers } from "./users";
 import { passphraseOf } from "./volumes";
@@ -101,7 +100,6 @@ export class Cluster extends pulumi.ComponentResource {
   constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
     const defaultName = defaultClusterName(name, pulumi.getStack());
     const plan = refusing(() => planCluster(args, defaultName));
-    refuseInputs(checkRobotAllowed(plan));
     // For its refusal, which must come before any resource.
     hasReadOnlyToken();
     super("hetzner-k3s:index:Cluster", name, {}, holdingBack(opts));

@@ -9,7 +9,6 @@ import { reachOf } from "../plan/network/reach";
 import { REGION_LABEL, robotLabels } from "../plan/base/labels";
 import type { Plan } from "../plan/plan";
 import { Role } from "../plan/nodes/pools";
-import type { Problem } from "../plan/base/problems";
 import { robotIpv6, robotProviderId } from "../plan/nodes/robot";
 import { entry, mapValues } from "../plan/base/values";
 import type { RobotAccount } from "../robot/account";
@@ -33,21 +32,6 @@ function accountAfterChecks({ plan, reported }: Context): RobotAccount {
     () => new Promise(() => undefined),
   );
   return { ...account, user: user as Promise<string> };
-}
-
-let refusal: Omit<Problem, "path"> | undefined;
-
-/** From now on, no cluster of this process may have a Robot server or a foreign host. */
-export function refuseRobot(reason: Omit<Problem, "path">): void {
-  refusal = reason;
-}
-
-export function checkRobotAllowed({ robots, hosts }: Plan): Problem[] {
-  const paths = [
-    ...(robots.length > 0 ? [["robot", "servers"]] : []),
-    ...(hosts.length > 0 ? [["hosts"]] : []),
-  ];
-  return paths.flatMap((path) => (refusal ? [{ path, ...refusal }] : []));
 }
 
 /** Returns them by node name. */

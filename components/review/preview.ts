@@ -36,7 +36,10 @@ export type Action = "same" | "create" | "update" | "replace" | "delete";
 
 export interface Change {
   action: Action;
+  /** As in a TypeScript program, whatever the language, so that it can be compared with `Type`. */
   type: string;
+  /** As Pulumi prints it. */
+  shownType: string;
   name: string;
   /** The type of the component that holds it. */
   parentType: string;
@@ -72,6 +75,11 @@ function readUrn(urn: string): { stack: string; types: string[]; name: string } 
   return { stack, types: types.split("$"), name: name.join("::") };
 }
 
+/** The plugin for other languages serves itself what TypeScript programs declare as dynamic resources. */
+function asInTypeScript(customType: string): string {
+  return customType.replace(/^hetzner-k3s:index:/, "pulumi-nodejs:dynamic/hetzner-k3s:");
+}
+
 function toChange(urn: string, steps: readonly Step[]): Change[] {
   const action = actionOf(steps.map(({ op }) => op));
   const old = steps.find(({ oldState }) => oldState)?.oldState;
@@ -79,6 +87,7 @@ function toChange(urn: string, steps: readonly Step[]): Change[] {
   const { custom, parent } = next ?? old ?? state.parse({});
   if (!custom) return [];
   const { types, name } = readUrn(urn);
+  const shownType = types.at(-1) ?? "";
   const parentType = types.at(-2) ?? "";
   const prefix = `${readUrn(parent).name}-`;
   const paths = steps.flatMap(({ diffReasons, replaceReasons, detailedDiff }) => [
@@ -89,7 +98,8 @@ function toChange(urn: string, steps: readonly Step[]): Change[] {
   return [
     {
       action,
-      type: types.at(-1) ?? "",
+      type: asInTypeScript(shownType),
+      shownType,
       name,
       parentType,
       suffix: name.startsWith(prefix) ? name.slice(prefix.length) : "",

@@ -65,7 +65,7 @@ function otherLines(changes: readonly Change[], nodeNames: ReadonlySet<string>):
   const what = (change: Change): string => {
     const done =
       change.retained && change.action === "delete" ? "left out of the stack, and kept" : DONE[change.action];
-    return `${code(change.type)} ${isLoss(change) ? `**${done}**` : done}`;
+    return `${code(change.shownType)} ${isLoss(change) ? `**${done}**` : done}`;
   };
   const rank = (change: Change): number => Number(isBookkeeping(change)) - Number(isLoss(change));
   return groupBy(

@@ -81,6 +81,12 @@ describe("dangers", () => {
     expect([titles(found), found.destructive]).toEqual([wipes ? ["Disk wipe"] : [], wipes]);
   });
 
+  test("a disk wipe from a program in another language, under the type that Pulumi prints", () => {
+    const type = "hetzner-k3s:index:RobotMachine";
+    const found = reviewOf({ steps: [step("update", type, install(0), install(1))] });
+    expect([titles(found), found.others]).toEqual([["Disk wipe"], [`\`${type}\` updated: \`thing\``]]);
+  });
+
   const rules = (port, ...sourceIps) => ({ name: "wall", rules: [{ protocol: "tcp", port, sourceIps }] });
   test.each([
     [rules("22", "10.0.0.0/8"), rules("22", "10.1.0.0/16"), undefined],
