@@ -113,7 +113,7 @@ function passes(status: number, code?: string): boolean {
 
 function remedyFor(status: number, code?: string): string {
   if (code === "maintenance") return TRY_LATER;
-  if (code === "protected") return "Lift its protection in the Hetzner Console";
+  if (code === "protected") return "Disable its protection in the Hetzner Console";
   if (status === 401 || status === 403) return CHECK_TOKEN;
   if (status === 429) return "Wait for the project's rate limit to refill";
   return status !== 0 && passes(status, code) ? TRY_LATER : CHECK_ENDPOINT;

@@ -9,5 +9,5 @@ export function hasReadOnlyToken(): boolean {
   if (value === "false") return false;
   if (value !== "true") throw new Refusal(`${VARIABLE} is neither true nor false. Set it to one of them.`);
   if (pulumi.runtime.isDryRun()) return true;
-  throw new Refusal(`${VARIABLE} is for previews alone. Unset it, and deploy with a token that may write.`);
+  throw new Refusal(`${VARIABLE} is only for previews. Unset it, and deploy with a token that may write.`);
 }

@@ -23,7 +23,7 @@ export function createSecret(
     const problem = {
       path: ["secret"],
       cause: `it has ${trimmed.length} characters, and needs at least ${SHORTEST_SECRET}`,
-      remedy: "Make one with `openssl rand -base64 32`, or leave it out",
+      remedy: "Generate one with `openssl rand -base64 32`, or leave it out",
     };
     refuseInputs(trimmed.length < SHORTEST_SECRET ? [problem] : []);
     return trimmed;

@@ -26,7 +26,7 @@ check_quorum() {
 check_data() {
   local protected volumes
   protected=$(query target::is_protected)
-  [[ $protected == false ]] || fail "$TARGET is protected. Lift protectControlPlanes or the option protect, and run \`pulumi up\` first."
+  [[ $protected == false ]] || fail "$TARGET is protected. Disable protectControlPlanes or the option protect, and run \`pulumi up\` first."
   [[ ${SETTING[discardLocalVolumes]} == false ]] || return 0
   await_volumes
   volumes=$(query target::local_volumes <"$SCRATCH/volumes.json")

@@ -13,7 +13,7 @@ follow_pod_range() {
   [[ -n $earlier ]] || return 0
   pods=$(as_kubelet get pods --all-namespaces --field-selector "spec.nodeName=$NODE" --output json |
     ask 'ranges::pods_in($earlier)' --arg earlier "$earlier")
-  warn "$NODE has another pod CIDR than ${earlier}0/24 now, so its bridge and the pods with such addresses are made anew"
+  warn "$NODE has another pod CIDR than ${earlier}0/24 now, so its bridge and the pods with such addresses are recreated"
   while read -r namespace name && [[ -n $name ]]; do
     as_kubelet --namespace "$namespace" delete pod "$name" --ignore-not-found --wait=false >&2
   done <<<"$pods"

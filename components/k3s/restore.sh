@@ -63,7 +63,7 @@ load() {
     return
   fi
   [[ -n $snapshot || -e $DATASTORE/etcd/member/wal ]] ||
-    fail "this host holds no data to go on from. Make the surviving control plane the coordinator, or give restore.snapshot."
+    fail "this host has no etcd data to restore from. Make the surviving control plane the coordinator, or give restore.snapshot."
   stage
   if [[ $snapshot == /* ]]; then
     flags+=(--etcd-s3=false)

@@ -14,7 +14,7 @@ check_host() {
   [[ -e $interface ]] || return 0
   mtu=$(<"$interface/mtu")
   [[ $mtu -ge ${SETTING[smallestMtu]:-0} ]] ||
-    fail "${SETTING[interface]} has an MTU of $mtu, and IPv6 between pods needs ${SETTING[smallestMtu]}. Raise it, or use IPv4 alone."
+    fail "${SETTING[interface]} has an MTU of $mtu, and IPv6 between pods needs ${SETTING[smallestMtu]}. Raise it, or use only IPv4."
 }
 
 download() {

@@ -50,7 +50,7 @@ echo '{"tokens": {}}' >"$SCRATCH/result.json"
 if [[ -s $SCRATCH/wanted.json ]]; then
   PATIENT_UNTIL=$((SECONDS + 15))
   wait_for "$TIMEOUT" "the Kubernetes API lists the namespaces" k3s check_namespaces
-  wait_for "$TIMEOUT" "the users and their bindings are made" k3s grant
+  wait_for "$TIMEOUT" "the users and their bindings are created" k3s grant
   unknown=$(about 'unknown_roles($list[0])' --slurpfile list "$SCRATCH/roles.json")
   [[ -z $unknown ]] || warn "the cluster has no ClusterRole $unknown, so that grants nothing yet. Check access.users and api.oidc.groups."
   wait_for "$TIMEOUT" "Kubernetes has given each user a token" k3s save_tokens

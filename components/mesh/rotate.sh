@@ -35,7 +35,7 @@ open_hub
 names=$(ask_peers 'rotating($name)' --arg name "$NODE")
 if [[ -n $names ]]; then
   behind=$(ask_peers 'behind($generation)' --argjson generation "${SETTING[keyGeneration]}")
-  [[ -z $behind ]] || fail "$behind has made no new key, since it was down or had an earlier release's scripts. No hub's key" \
+  [[ -z $behind ]] || fail "$behind has generated no new key, since it was down or had an earlier release's scripts. No hub's key" \
     "has changed. Once it is up, raise the generation again."
   await_everyone
 fi

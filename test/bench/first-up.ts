@@ -71,7 +71,10 @@ export async function measureFirstUp(lab) {
   const unchanged = await secondsOf(() => stack.run([...UP, "--expect-no-changes"]));
   show("No change to 6 nodes: SSH logins", (await loginsOn(lab)) - logins, "", 0);
   const { nodes, sshPrivateKey: privateKey } = await stack.outputs();
-  const bare = await createBareStack(lab, (await stack.state()).length, { host: nodes[0].externalIps[0], privateKey });
+  const bare = await createBareStack(lab, (await stack.state()).length, {
+    host: nodes[0].externalIps[0],
+    privateKey,
+  });
   await bare.run([...UP, "--parallel", "4"]);
   const floor = await secondsOf(() => bare.run([...UP, "--expect-no-changes"]));
   show("No change to 6 nodes", unchanged, "s");

@@ -8,7 +8,7 @@ test.each([
   [[], "", "HCLOUD_TOKEN is not set"],
   [["--state", "package.json"], "token", "package.json: this is not an exported stack"],
   [["--state", "no-such-file"], "token", "no such file"],
-  [["--name", "a,b"], "token", "makes no valid host name"],
+  [["--name", "a,b"], "token", "is not a valid host name"],
 ])("orphans %j exits 2 before it asks Hetzner", async (args, token, message) => {
   expect(await orphans(args, token)).toMatchObject({
     status: 2,

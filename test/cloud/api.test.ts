@@ -78,7 +78,7 @@ test("a change outlasts a lock, and does not wait for protection to pass", async
   answers = Array(9).fill(refusal(423, "locked"));
   await expect(api().change("DELETE", "/servers/1")).rejects.toThrow("423 locked. Try again later");
   answers = Array(9).fill(refusal(423, "protected"));
-  await expect(api().change("DELETE", "/servers/1")).rejects.toThrow("423 protected. Lift its protection");
+  await expect(api().change("DELETE", "/servers/1")).rejects.toThrow("423 protected. Disable its protection");
   expect(requests).toHaveLength(3 + 3 + 1);
 });
 

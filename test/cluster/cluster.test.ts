@@ -182,7 +182,7 @@ describe("a layer alone refuses bad arguments", () => {
       () => new WireGuardMesh("m", { hosts: { a: { host } }, interface: "wg0; reboot" }),
       "Give an interface name",
     ],
-    [() => new WireGuardMesh("m", { hosts: { "a b": { host } } }), "makes no valid host name"],
+    [() => new WireGuardMesh("m", { hosts: { "a b": { host } } }), "is not a valid host name"],
     [() => new K3sControlPlane("k", { ...k3s, coordinator: "b" }), 'coordinator: "b" is not among the nodes'],
     [() => new K3sControlPlane("k", { ...k3s, podCidrs: ["10.43.0.0/16"] }), "overlaps podCidrs"],
     [() => new K3sControlPlane("k", { ...k3s, podCidrs: ["fd00::/56"] }), "Add ipv6 to ipFamilies"],

@@ -58,7 +58,7 @@ describe("names and addresses", () => {
   test("the default ranges hold the largest cluster", () => {
     expect(report(spec({ workers: { eu: { ...POOL, count: 1999, spread: false } } }))).toMatchObject({
       nodes: { length: 2000 },
-      warnings: [expect.stringContaining("making 2000 servers in one update")],
+      warnings: [expect.stringContaining("creating 2000 servers in one update")],
     });
   });
 });
@@ -169,7 +169,7 @@ describe("warnings", () => {
   test("a large pool passes two of Hetzner's limits", () => {
     expect(report(spec({ workers: { eu: { ...POOL, count: 600 } } })).warnings).toEqual([
       expect.stringContaining("the pools need 61 placement groups"),
-      expect.stringContaining("making 601 servers in one update"),
+      expect.stringContaining("creating 601 servers in one update"),
     ]);
   });
 });

@@ -152,7 +152,7 @@ describe("the rotation", () => {
     [
       "has made no next key",
       { more: { w3: peer(13, { addresses: ["127.0.0.13"] }) } },
-      "w3 has made no new key",
+      "w3 has generated no new key",
       [],
     ],
     ["does not switch", { deaf: ["w1"] }, "w1 uses its new key", ["w1"]],

@@ -64,7 +64,7 @@ describe("loading a snapshot", () => {
   test("a survivor must have data", async () => {
     const { host, run } = loading({ restore: { id: "r1" } });
     host.remove(WAL);
-    await refuses(run(), "this host holds no data to go on from");
+    await refuses(run(), "this host has no etcd data to restore from");
   });
 
   test.each([

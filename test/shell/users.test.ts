@@ -108,7 +108,7 @@ test("only objects with this package's label are listed for that, and a cluster 
 test.each([
   ["k3s get serviceaccounts", "that have left the spec are deleted"],
   ["k3s get namespaces", "lists the namespaces"],
-  ["k3s apply", "their bindings are made"],
+  ["k3s apply", "their bindings are created"],
 ])("it stops if `%s` fails", (call, message) => {
   const { host, run } = granting();
   host.spoil(call, failure());

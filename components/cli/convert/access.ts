@@ -3,7 +3,7 @@ import type { Conversion } from "./draft";
 import { nameGiver } from "./pools";
 import { either, type Setting } from "./setting";
 
-const OWN_KEY = "The stack makes its own SSH key, and pins each host's";
+const OWN_KEY = "The stack generates its own SSH key, and pins each host key";
 
 function listSsh({ root }: Conversion): void {
   const ssh = root.at("networking", "ssh");

@@ -84,7 +84,7 @@ export function convertNetwork(conversion: Conversion, pools: Pools, flannel: bo
     enabled.orDefault().unsupported(reason);
   }
   if (mesh && encrypted) encryption.orDefault().mapped(mode, "The mesh encrypts all traffic between nodes");
-  subnet.unneeded("The mesh has a range of its own");
+  subnet.unneeded("The mesh has its own CIDR");
   existing.unsupported(
     "The spec does not use that Network. To join it, give its ID as network.id, and a free part of it as network.nodeCidrs",
   );

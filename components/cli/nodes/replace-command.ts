@@ -98,7 +98,7 @@ async function replaceDead(
   options: NodeOptions,
 ): Promise<Outcome> {
   const urn = serverUrn(cluster, name);
-  if (urn === undefined) throw new InputError(`The stack has not made ${name} yet. Run \`pulumi up\`.`);
+  if (urn === undefined) throw new InputError(`The stack has not created ${name} yet. Run \`pulumi up\`.`);
   if (group.role === Role.ControlPlane && controlPlanesIn(cluster).length < 3)
     throw new InputError(
       `With fewer than three control planes, etcd cannot do without ${name}. Run \`reboot ${name}\`, or \`snapshots restore\`.`,
@@ -134,7 +134,7 @@ function refuseUnowned({ name, group }: InSpec): void {
   const reinstall =
     group.kind === "robot" ? " To wipe and install it again, raise its install.generation." : "";
   throw new InputError(
-    `${name} is not a Cloud server, so no other can be bought for it. Add its successor to the spec, take ${formatPath(group.path)} out, and run \`pulumi up\`.${reinstall}`,
+    `${name} is not a Cloud server, so no replacement can be ordered. Add its successor to the spec, take ${formatPath(group.path)} out, and run \`pulumi up\`.${reinstall}`,
   );
 }
 
@@ -153,7 +153,7 @@ async function replaceNode(cluster: KnownCluster, node: InSpec, options: Replace
   const { alive } = await drainNode(cluster, on, drain, true);
   if (server) {
     await askFirst(
-      `${name} will be drained, and its server deleted. The autoscaler buys another if its pods or its pool's min need one.`,
+      `${name} will be drained, and its server deleted. The autoscaler creates another if its pods or its pool's min need one.`,
       options.yes,
     );
     await drainNode(cluster, on, drain, false);

@@ -129,7 +129,8 @@ const NO_CLOUD_SERVER: Problem = {
 
 const TWO_DEFAULT_CLASSES: Problem = {
   path: ["csi", "defaultStorageClass"],
-  cause: "k3s's local-path is a default StorageClass too, and a PersistentVolumeClaim without a class gets the newer one",
+  cause:
+    "k3s's local-path is a default StorageClass too, and a PersistentVolumeClaim without a class gets the newer one",
   remedy: "Set k3s.localStorage or csi.defaultStorageClass to false",
 };
 

@@ -64,7 +64,7 @@ export function checkPublicKubelet({ publicKubelet, cni }: ClusterFacts, path: P
     {
       path,
       cause:
-        "Nodes would have public addresses alone, and Cilium would send pods' traffic between those, outside the mesh",
+        "Nodes would have only public addresses, and Cilium would send pods' traffic between those, outside the mesh",
       remedy: 'Use the address owner "k3s", or flannel',
     },
   ];

@@ -158,7 +158,7 @@ export function checkNode(
     for (const address of node.nodeIps.filter((one) => cidrs.some((cidr) => contains(cidr, one))))
       add(
         "nodeIps",
-        `${address} lies in the range of the pods or the services`,
+        `${address} is in the pod CIDR or the service CIDR`,
         "Choose other podCidrs or serviceCidrs",
       );
   }

@@ -149,7 +149,7 @@ export function peerWarnings(peers: readonly PlannedPeer[]): Problem[] {
     .filter(({ publicKey }) => looksPrivate(publicKey))
     .map((peer) => ({
       path: pathOf(peer, "publicKey"),
-      cause: "this looks like a WireGuard private key, as one public key in 16 also does",
+      cause: "this looks like a private key, as one WireGuard public key in 16 also does",
       remedy: "Check that it came from `wg pubkey`. To silence this warning, generate another key",
     }));
 }

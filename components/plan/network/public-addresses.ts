@@ -84,7 +84,7 @@ export function checkHolders(
       return [{ path, cause, remedy: "Put the list back, or raise the pool's generation with it" }];
     }
     if (address === undefined || !holders.has(address)) return [];
-    const cause = `${holders.get(address)} has ${quote(address)} until it is deleted, and ${node} is made before that`;
+    const cause = `${holders.get(address)} has ${quote(address)} until it is deleted, and ${node} is created before that`;
     return [
       {
         path,

@@ -63,8 +63,7 @@ function checkPool({ pool: { path, spec }, group, min, max }: AutoscaledPool): P
     void problems.push({ path: [...path, ...keys], cause, remedy });
   if (min > max) add(["autoscale", "min"], `${min} is above max, which is ${max}`, "Lower min, or raise max");
   if (spec.publicAddresses.length > 0) {
-    const cause =
-      "the autoscaler buys each server with an address of its own, and cannot lend it a fixed one";
+    const cause = "the autoscaler creates each server with its own IP address, and cannot assign a fixed one";
     add(["publicAddresses"], cause, "Remove it, or use count in place of autoscale");
   }
   if (spec.skip.length > 0) {
@@ -87,7 +86,7 @@ function checkSubnet(spec: Spec, network: NetworkPlan, autoscaled: readonly Auto
   if (cidr === undefined || needed <= capacity(cidr)) return [];
   const cause = `the subnet ${quote(cidr)} has ${capacity(cidr)} addresses for up to ${needed} autoscaled servers and load balancers`;
   return [
-    { path: ["network", "nodeCidrs"], cause, remedy: "Lower max, or give a new cluster a wider range" },
+    { path: ["network", "nodeCidrs"], cause, remedy: "Lower max, or give a new cluster a larger CIDR" },
   ];
 }
 

@@ -54,7 +54,7 @@ function checkDistinct(nodes: readonly PlannedNode[], { cloudCidr }: NetworkPlan
   const needed = nodes.filter(({ group }) => group.kind === "cloud").length;
   if (needed > capacity(cloudCidr)) {
     const cause = `${quote(cloudCidr)} has ${capacity(cloudCidr)} addresses for ${needed} nodes`;
-    return [{ path: ["network", "nodeCidrs"], cause, remedy: "Use a wider range" }];
+    return [{ path: ["network", "nodeCidrs"], cause, remedy: "Use a larger CIDR" }];
   }
   const held = (node: PlannedNode): string[] => [node.name, ipv4Of(node)];
   return findCollisions(nodes, held, (node, holder, key) => {

@@ -56,7 +56,7 @@ export function checkHostName(name: string, path: Path): Problem[] {
   return [
     {
       path,
-      cause: `${quote(name)} makes no valid host name`,
+      cause: `${quote(name)} is not a valid host name`,
       remedy: `Use lower-case letters, digits and inner hyphens, as in ${quote(slug(name).slice(0, 20) || "main")}`,
     },
   ];

@@ -155,7 +155,7 @@ function addresses({ spec, network, cluster }: Decisions): Problem[] {
     warnings.push({
       path: ["network", "addressOwner"],
       cause:
-        "Nodes have public addresses alone, so metrics-server is off, and whatever else goes by a Node's address leaves the mesh",
+        "Nodes have only public addresses, so metrics-server is off, and whatever else goes by a Node's address leaves the mesh",
       remedy: 'Use "k3s" if you need `kubectl top` or pod autoscaling',
     });
   }
@@ -166,7 +166,7 @@ function addresses({ spec, network, cluster }: Decisions): Problem[] {
   ) {
     warnings.push({
       path: ["network", "ipFamilies"],
-      cause: "a Service gets IPv6 alone by default, and load balancers reach nodes over IPv4",
+      cause: "a Service gets only IPv6 by default, and load balancers reach nodes over IPv4",
       remedy: "Give each Service of type LoadBalancer ipFamilyPolicy: PreferDualStack",
     });
   }

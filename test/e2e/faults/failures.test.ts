@@ -41,7 +41,7 @@ describeInLab("bad input and failures, on the root project", (context) => {
     );
     const output = await failingUp(stack);
     expect(output).toContain('workers.Big_Pool.lables: unknown key. Did you mean "labels"?');
-    expect(output).toContain('workers.Big_Pool: "Big_Pool" makes no valid host name');
+    expect(output).toContain('workers.Big_Pool: "Big_Pool" is not a valid host name');
     expect(output).toContain('a kubelet may not set "node-role.kubernetes.io/worker"');
     expect(output).toContain('network.podCidrs: "10.64.0.0/14" overlaps network.nodeCidrs');
     expect(output).toContain("k3s.workerConfig.tls-san: only control planes accept this key");

@@ -142,7 +142,7 @@ describeInLab("previews in pull requests, from a runner that only a bastion lets
   test("with the read-only token, an unchanged spec shows no change, and nothing can be deployed", async () => {
     expect(await review()).toMatchObject({ status: 0, comment: "### Preview of `prod`: no changes\n" });
     const { status, output } = await stack.attempt(["up", "--yes", "--skip-preview"], { env: READ_ONLY });
-    expect([status === 0, output]).toEqual([false, expect.stringContaining("is for previews alone")]);
+    expect([status === 0, output]).toEqual([false, expect.stringContaining("is only for previews")]);
   });
 
   test("nor does a checkout in another folder, with CRLF, under another user, time zone and locale", async () => {

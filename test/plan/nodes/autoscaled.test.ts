@@ -69,7 +69,7 @@ test.each([
   ],
   [
     withPool(burst({ publicAddresses: ["a"] }), { publicAddresses: { a: { location: "fsn1" } } }),
-    "workers.burst.publicAddresses: the autoscaler buys each server with an address of its own",
+    "workers.burst.publicAddresses: the autoscaler creates each server with its own IP address",
   ],
   [
     spec({ controlPlanes: { main: burst({}, { max: 3 }) } }),

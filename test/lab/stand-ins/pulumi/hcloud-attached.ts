@@ -59,7 +59,7 @@ export const ATTACHED_TYPES: Record<string, ResourceType> = {
     inputs: z.strictObject({ floatingIpId: z.int(), serverId: z.int() }),
     replaces: ["floatingIpId"],
     computed: [],
-    create: (inputs) =>
+    create: (inputs: { floatingIpId: number; serverId: number }) =>
       assign(`${inputs.floatingIpId}`, inputs).then(() => ({ id: `${inputs.floatingIpId}` })),
     update: assign,
     read: (id) => serverOf("floating_ips", id).then((serverId) => (serverId ? { serverId } : undefined)),
