@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { stringify } from "yaml";
 import { eventually } from "../../lab/run";
 import { Stack } from "../../lab/stack";
@@ -185,9 +186,9 @@ describeInLab("volumes, floating IPs, manifests, annotations, swap and metrics",
     await stack.kubectl(["delete", "pod", "user"]);
   });
 
-  test("what leaves the spec goes, but for a namespace that was there before; and swap reaches the kubelet", async () => {
+  test("what leaves the spec goes, but for a namespace that was there before; and swap is turned on", async () => {
     await lab.onServer(first, "cd /usr/local/sbin; cat >swapon; chmod +x swapon", PRETENDED_SWAP);
-    Object.assign(pool, { annotations: {}, swap: { size: 1 } });
+    Object.assign(pool, { annotations: {}, swap: { size: 1, behavior: "NoSwap" } });
     delete manifests.a;
     manifests.b = documents(object("Namespace", "shop"));
     await update();
@@ -197,11 +198,24 @@ describeInLab("volumes, floating IPs, manifests, annotations, swap and metrics",
     expect((await getJson(stack, "secrets", "--namespace", "shop")).items).toEqual([]);
     await eventually("the definition to go", async () => (await getJson(stack, "crds")).items.length === 0);
     expect((await getJson(stack, "namespace", "kube-public")).status.phase).toBe("Active");
+    expect(await lab.onServer(first, "cat /run/swap")).toBe("/var/lib/hetzner-k3s/swap");
+  });
+
+  test("LimitedSwap reaches the kubelet, which takes it with cgroup v2, and is rolled back with v1", async () => {
+    pool.swap = { size: 1 };
+    configure();
+    // Containers have this machine's.
+    if (!existsSync("/sys/fs/cgroup/cgroup.controllers")) {
+      expect(await failingUp(stack)).toMatch(
+        /back on its previous binary and config[^]*swap feature.*cgroup/,
+      );
+      return;
+    }
+    await up(stack);
     const { kubeletconfig } = JSON.parse(
       await stack.kubectl(["get", "--raw", `/api/v1/nodes/${first}/proxy/configz`]),
     );
     expect(kubeletconfig.memorySwap).toEqual({ swapBehavior: "LimitedSwap" });
-    expect(await lab.onServer(first, "cat /run/swap")).toBe("/var/lib/hetzner-k3s/swap");
   });
 
   test("the floating IP moves before its node is retired, and only the volume that may be deleted is", async () => {
