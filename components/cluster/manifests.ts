@@ -16,8 +16,8 @@ export function createManifests(
   retirement: pulumi.Resource,
 ): void {
   const { manifests: given, timeouts } = plan.spec;
-  const manifests = pulumi.output(given).apply((known) => {
-    const { problems, ...read } = readManifests(known);
+  const manifests = pulumi.output(Object.entries(given)).apply((known) => {
+    const { problems, ...read } = readManifests(Object.fromEntries(known) as Record<string, unknown>);
     refuseInputs(problems);
     return read;
   });

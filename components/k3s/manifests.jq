@@ -9,6 +9,11 @@ def title: "\(.kind) \([.metadata.namespace // empty, name] | join("/"))";
 def wanted: if .objects | type == "array" then .objects else error("the step was not told the objects that are wanted") end;
 def among($references): identity | IN($references[] | identity);
 
+def applied_by($manager): any(.metadata.managedFields[]?; .manager == $manager);
+
+# Of the live object, or `null`.
+def entry($reference; $manager): {$reference, created: (. == null), applied: applied_by($manager)};
+
 def recorded: items | map(.data.objects | fromjson) | add // [];
 def config_map($name): {apiVersion: "v1", kind: "ConfigMap", metadata: {namespace: "kube-system", $name}, data: {objects: tojson}};
 
@@ -17,7 +22,8 @@ def config_map($name): {apiVersion: "v1", kind: "ConfigMap", metadata: {namespac
 def unrecorded($record): wanted[] | select(IN($record[].reference) | not);
 def with_new($record; $new):
   reduce $new[] as $entry ($record; map(select(.reference | among([$entry.reference]))) as $same
-    | . - $same + [$entry | .created = (.created or any($same[]; .created))]);
+    # Under a version that the API does not serve, an object that exists looks absent.
+    | . - $same + [$entry | {reference, created: (.created or (.applied and any($same[]; .created)))}]);
 
 # The last first, so that a custom resource goes before its definition.
 def departed($record): wanted as $wanted | $record | reverse[].reference | select(among($wanted) | not);
@@ -27,6 +33,6 @@ def without_departed($record): wanted as $wanted | $record | map(select(.referen
 def verdict($record; $reference; $live; $manager):
   if $live == null then "none"
   elif $live.metadata.namespace == null and any(wanted[]; [group, .kind, name] == ($reference | [group, .kind, name])) then "none"
-  elif any($record[]; .reference == $reference and .created) and any($live.metadata.managedFields[]?; .manager == $manager)
+  elif any($record[]; .reference == $reference and .created) and ($live | applied_by($manager))
     and $live.metadata.annotations["hetzner-k3s/keep"] != "true" then "delete"
   else "keep" end;

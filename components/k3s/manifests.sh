@@ -60,16 +60,18 @@ record_new() {
   [[ -n $references ]] || return 0
   while read -r reference; do
     find_object "$reference"
-    jq -c --argjson reference "$reference" '{$reference, created: (. == null)}' "$SCRATCH/live.json"
+    ask 'manifests::entry($reference; $manager)' --argjson reference "$reference" --arg manager "$MANAGER" <"$SCRATCH/live.json"
   done <<<"$references" >"$SCRATCH/new.json"
   change_record 'with_new($record[0]; $new)' --slurpfile new "$SCRATCH/new.json"
 }
 
 # kubectl goes on after an object that it cannot apply. So trying again settles the order of namespaces, CRDs and webhooks.
-apply_all() { as_admin apply --server-side --force-conflicts --field-manager "$MANAGER" --filename "$SCRATCH/manifests" >/dev/null; }
+apply_all() { as_admin apply "$@" --server-side --force-conflicts --field-manager "$MANAGER" --filename "$SCRATCH/manifests" >/dev/null; }
 
+# try_apply [OPTION]
+# It also succeeds, and leaves the reason, once the API server has refused an object.
 try_apply() {
-  attempt apply_all
+  attempt apply_all "$@"
   OUTPUT=${OUTPUT//$SCRATCH\/manifests\//}
   [[ $STATUS != 0 ]] || return 0
   grep -m 1 -E "$FINAL" <<<"$OUTPUT" >"$SCRATCH/refusal" && return 0
@@ -78,14 +80,19 @@ try_apply() {
 }
 
 apply_manifests() {
-  local names name refusal
+  local names name refusal RETRY=""
   names=$(jq -r '.manifests | keys[]' "$INPUT")
   [[ -n $names ]] || return 0
   mkdir "$SCRATCH/manifests"
   for name in $names; do jq -j --arg name "$name" '.manifests[$name]' "$INPUT" >"$SCRATCH/manifests/$name.yaml"; done
+  # Pulumi keeps nothing of a step that has failed, and so would not undo what that had applied when the text is put back.
+  attempt try_apply --dry-run=server
+  refusal=$(recall "$SCRATCH/refusal")
+  [[ -z $refusal ]] || fail "Kubernetes refuses an object in manifests, and nothing was changed: $refusal"$'\n'"Correct it, and run \`pulumi up\` again."
+  RETRY="The other objects are applied. Fix that, and run \`pulumi up\` again. If you put the earlier text back, add --replace '**::*-manifests'."
   wait_for "$TIMEOUT" "the manifests are applied" "" try_apply
   refusal=$(recall "$SCRATCH/refusal")
-  [[ -z $refusal ]] || fail "Kubernetes refuses an object in manifests, and nothing was deleted: $refusal"$'\n'"Correct it, and run \`pulumi up\` again."
+  [[ -z $refusal ]] || fail "Kubernetes refuses an object in manifests, and nothing was deleted: $refusal"$'\n'"$RETRY"
 }
 
 prune() {

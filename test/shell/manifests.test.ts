@@ -27,6 +27,7 @@ function applying(...existing) {
       const after = (flag) => args[args.indexOf(flag) + 1];
       if (args.includes("configmaps")) return JSON.stringify({ items: api.record });
       const file = after("--filename");
+      if (args.includes("--dry-run=server")) return api.onDryRun?.() ?? "";
       if (file.endsWith("/manifests")) {
         for (const name of readdirSync(host.path(file)))
           store(JSON.parse(host.read(`${file}/${name}`)), after("--field-manager"));
@@ -34,6 +35,7 @@ function applying(...existing) {
       }
       const given = JSON.parse(host.read(file));
       const { name } = given.metadata;
+      if (given.apiVersion === "v9") return failure('no matches for kind "ConfigMap" in version "v9"');
       if (args.includes("apply")) return ((api.record = [given]), "");
       if (args.includes("delete")) return (api.objects.delete(name), api.deleted.push(name), "");
       return api.objects.has(name)
@@ -103,6 +105,23 @@ test("an object that Kubernetes refuses stops the step at once, and what it appl
   expect(api.deleted).toEqual(["new", "old"]);
 });
 
+test("one that a dry run shows to be invalid keeps all others from being applied", async () => {
+  const { api, run } = applying();
+  api.onDryRun = () => failure('The Service "b" is invalid: spec.ports: Required value');
+  await refuses(run(object("a"), object("b")), "nothing was changed");
+  expect(api.objects.size).toBe(0);
+});
+
+test("one that was there before is not deleted because its API version was mistyped at first", async () => {
+  const { api, run } = applying(object("a"));
+  api.onDryRun = () => failure("error parsing it");
+  await refuses(run(object("a", "ConfigMap", {}, "v9")), "nothing was changed");
+  api.onDryRun = undefined;
+  await passes(run(object("a")));
+  await passes(run());
+  expect(api.deleted).toEqual([]);
+});
+
 test("a kind that is not known yet is tried again", async () => {
   const { host, api, run } = applying();
   api.onApply = () => (host.called(/^sleep/).length > 0 ? "" : failure('no matches for kind "Widget"'));
@@ -127,7 +146,7 @@ test.each([
   const { stderr } = await refuses(run(), message);
   expect([harm(), stderr.trim().split("\n").slice(-2)]).toEqual([
     [],
-    ["Cause: no route to host", expect.stringMatching(/^Fix that/)],
+    ["Cause: no route to host", expect.stringContaining("Fix that, and run")],
   ]);
 });
 

@@ -2,7 +2,7 @@
 import { LineCounter, parseAllDocuments } from "yaml";
 import { z } from "zod";
 import { type Path, type Problem, quote } from "../base/problems";
-import { isMapping, sortedEntries } from "../base/values";
+import { isDeferred, isMapping, sortedEntries } from "../base/values";
 
 /** The state holds the text twice, and a step's command holds the names. */
 const [MOST_BYTES, MOST_OBJECTS] = [2_000_000, 500];
@@ -112,6 +112,13 @@ export function readManifests(given: Record<string, unknown>): Manifests {
         path: ["manifests", name],
         cause: `${quote(name)} is not a valid name`,
         remedy: 'Use at most 63 letters, digits, "-", "_" and "."',
+      })),
+    ...Object.entries(given)
+      .filter(([, text]) => typeof text !== "string" && !isDeferred(text))
+      .map(([name]) => ({
+        path: ["manifests", name],
+        cause: "this Output has no text, and its objects would be deleted",
+        remedy: "Check where it comes from, or remove the entry",
       })),
     ...checkSize(
       known.reduce((sum, [, text]) => sum + Buffer.byteLength(text), 0),

@@ -110,3 +110,9 @@ test("a manifest that was saved on Windows, or holds a list, names the same obje
   const { texts, objects } = readManifests({ app: `\uFEFF${text.replaceAll("\n", "\r\n")}` });
   expect([texts.app, objects.map(titleOf)]).toEqual([text, ["ConfigMap a", "Deployment.apps shop/b"]]);
 });
+
+test.each([undefined, null, {}])("an Output that turns out to be %j is no empty manifest", (value) =>
+  expect(readManifests({ app: value }).problems).toEqual([
+    expect.objectContaining({ cause: expect.stringContaining("has no text") }),
+  ]),
+);

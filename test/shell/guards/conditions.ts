@@ -26,6 +26,7 @@ const ROWS = [
   ["volume/mount.sh", '[[ $label == "$UNUSED" ]] || return 0', "", "volumes", "gets its file system once"],
   ["host/setup.sh", 'attempt set_attached "$EARLIER_MOUNTS" "$EARLIER_FLOATING_IPS"', "", "volumes", "while a pod uses it"],
   ["k3s/manifests.jq", " and .created)", ")", "manifests", "was there before"],
+  ["k3s/manifests.jq", ".applied and ", "", "manifests", "mistyped"],
   ["k3s/manifests.jq", ".manager == $manager", "true", "manifests", "made anew"],
   ["k3s/manifests.jq", '!= "true" then', '!= "" then', "manifests", "marked to be kept"],
   ["k3s/manifests.jq", "$live.metadata.namespace == null", "false", "manifests", "only written differently"],
