@@ -56,15 +56,17 @@ export function assignFloatingIps(
   { members, ips }: { members: Fabric["members"]; ips: FloatingIps },
   joins: Record<string, pulumi.Resource>,
 ): pulumi.Resource[] {
-  return Object.entries(plan.spec.floatingIps).map(([key, spec]) => {
+  return Object.entries(plan.spec.floatingIps).reduce<pulumi.Resource[]>((earlier, [key, spec]) => {
     const holder = holderOf(plan.pools, spec);
-    return new hcloud.FloatingIpAssignment(
+    const assignment = new hcloud.FloatingIpAssignment(
       `${name}-floating-ip-${key}`,
       {
         floatingIpId: entry(ips, key).id.apply(Number),
         serverId: pulumi.output(entry(members, holder).host.id).apply(Number),
       },
-      { parent, provider, dependsOn: [entry(joins, holder)] },
+      // One at a time: the provider does not try again if another action has locked the server.
+      { parent, provider, dependsOn: [entry(joins, holder), ...earlier.slice(-1)] },
     );
-  });
+    return [...earlier, assignment];
+  }, []);
 }

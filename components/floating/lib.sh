@@ -13,13 +13,15 @@ drop_address() {
 }
 
 apply_floating_ips() {
-  local names file name address
+  local names file name address wanted=()
   names=$(recall "$FLOATING_NAMES")
   for file in "$FLOATING"/*.address; do
     [[ -e $file ]] || continue
     name=${file##*/} address=$(<"$file")
-    if [[ $'\n'$names$'\n' == *$'\n'"${name%.address}"$'\n'* ]]; then ip address replace "$address" dev lo; else drop_address "$address"; fi
+    if [[ $'\n'$names$'\n' == *$'\n'"${name%.address}"$'\n'* ]]; then wanted+=("$address"); else drop_address "$address"; fi
   done
+  # Afterwards, since Hetzner may have given a deleted one's address to a new one.
+  for address in "${wanted[@]}"; do ip address replace "$address" dev lo; done
 }
 
 # set_floating_ips LINES

@@ -27,6 +27,8 @@ test("addresses come, change, outlast a boot, go, and are back when they are put
   expect([...held]).toEqual(["127.0.0.1/8"]);
   await setUp(["web"]);
   expect([...held]).toEqual(["127.0.0.1/8", "192.0.2.2/32"]);
+  await setUp(["edge"]);
+  await configure({ edge: "192.0.2.2" });
   held.clear();
   await passes(host.script("floating/boot.sh"));
   expect([...held]).toEqual(["192.0.2.2/32"]);
