@@ -113,18 +113,20 @@ set_attached() {
 }
 
 apply_setup() {
-  local sysctls mounts
+  local sysctls swap mounts
   add_packages
   sysctls=$(wanted_sysctls)
   set_sysctls "$sysctls"
   set_security_updates
-  set_swap
+  swap=$(wanted_swap)
+  set_swap "$swap"
   mounts=$(wanted_mounts)
   set_attached "$mounts" "${SETTING[setup.floatingIps]:-}"
   run_script
 }
 
 undo_setup() {
+  attempt set_swap "$EARLIER_SWAP"
   attempt set_attached "$EARLIER_MOUNTS" "$EARLIER_FLOATING_IPS"
   set_sysctls "$EARLIER_SYSCTLS"
 }
@@ -140,8 +142,7 @@ pending_changes() {
   held=$(recall "$SYSCTLS")
   [[ $wanted == "$held" ]] || echo sysctls
   wanted=$(wanted_swap)
-  held=$(held_swap)
-  [[ $wanted == "$held" ]] || echo swap
+  [[ $wanted == "$EARLIER_SWAP" ]] || echo swap
   wanted=$(wanted_mounts)
   [[ "$wanted ${SETTING[setup.floatingIps]:-}" == "$EARLIER_MOUNTS $EARLIER_FLOATING_IPS" ]] || echo attached
   script=$(jq -r '.script // empty' "$INPUT")
@@ -155,6 +156,7 @@ set_up_host() {
   local pending change
   [[ -v SETTING[setup.securityUpdates] ]] || return 0
   set_authorized_keys
+  EARLIER_SWAP=$(held_swap)
   EARLIER_MOUNTS=$(recall "$MOUNTS")
   EARLIER_FLOATING_IPS=$(recall "$FLOATING_NAMES")
   pending=$(pending_changes)

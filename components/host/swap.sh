@@ -22,7 +22,7 @@ check_room() {
   free=$(df --output=avail --block-size=1 "$STATE" | tail -n 1)
   free=${free// /}
   [[ $free =~ ^[0-9]+$ && $1 -le $(((free + $2) / 2)) ]] ||
-    fail "${SETTING[setup.swapGib]} GiB of swap is more than half of this host's free disk space, so nothing was changed. Lower swap.size."
+    fail "$(($1 >> 30)) GiB of swap is more than half of this host's free disk space, so nothing was changed. Lower swap.size."
 }
 
 remove_swap() {
@@ -40,9 +40,9 @@ make_swap() {
   mv "$SWAP.part" "$SWAP"
 }
 
+# set_swap BYTES
 set_swap() {
-  local wanted held on
-  wanted=$(wanted_swap)
+  local wanted=$1 held on
   held=$(held_swap)
   if ((wanted != held)); then
     rm -f "$SWAP.part"

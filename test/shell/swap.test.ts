@@ -19,9 +19,9 @@ function swapping() {
     swapon: ([word]) => (word.startsWith("--") ? `${files.join("\n")}\n` : (files.push(word), "")),
     swapoff: ([file]) => ((files = files.filter((one) => one !== file)), ""),
   });
-  const run = (swapGib) => {
+  const run = (swapGib, input) => {
     const setup = { authorizedKeys: [], packages: [], sysctls: {}, securityUpdates: false, swapGib };
-    return host.step(TUNNEL_UP, { settings: { ...MEMBER, setup } });
+    return host.step(TUNNEL_UP, { settings: { ...MEMBER, setup }, input });
   };
   const held = () => [host.has(SWAP) && statSync(host.path(SWAP)).size / 2 ** 30, files, host.has(UNIT)];
   return { host, run, held };
@@ -36,6 +36,12 @@ test("the swap file is made, resized and removed, and the host's other swap stay
   await passes(run(5));
   expect(held()).toEqual([5, ["/dev/theirs", SWAP], true]);
   await passes(run());
+  expect(held()).toEqual([false, ["/dev/theirs"], false]);
+});
+
+test("it is taken back if the set-up fails later", async () => {
+  const { run, held } = swapping();
+  await refuses(run(2, { script: "exit 3" }), "ended with 3");
   expect(held()).toEqual([false, ["/dev/theirs"], false]);
 });
 
