@@ -24,7 +24,30 @@ function formatAutoscaled(pools: readonly AutoscaledPoolReport[]): string {
   ]);
 }
 
-export function formatReport({ nodes, autoscaledPools = [], gateway, peers, mtu }: PlanReport): string {
+function formatAttachments({ volumes, floatingIps, manifests }: PlanReport): string[] {
+  const tables = [
+    volumes && [
+      ["VOLUME", "NODE", "SIZE", "MOUNT-PATH", "ENCRYPTED", "RECLAIM-POLICY"],
+      ...volumes.map((one) => [
+        one.name,
+        one.node,
+        `${one.size} GB`,
+        one.mountPath,
+        `${one.encrypted}`,
+        one.reclaimPolicy,
+      ]),
+    ],
+    floatingIps && [
+      ["FLOATING-IP", "FAMILY", "NODE"],
+      ...floatingIps.map(({ name, family, node }) => [name, family, node]),
+    ],
+    manifests && [["MANIFEST-OBJECT"], ...manifests.map((title) => [title])],
+  ];
+  return tables.filter((rows) => rows !== undefined).map(formatTable);
+}
+
+export function formatReport(report: PlanReport): string {
+  const { nodes, autoscaledPools = [], gateway, peers, mtu } = report;
   const table = formatTable([
     ["NAME", "ROLE", "POOL", "TYPE", "LOCATION", "INTERNAL-IP"],
     ...nodes.map((node) => [
@@ -43,6 +66,7 @@ export function formatReport({ nodes, autoscaledPools = [], gateway, peers, mtu 
       ? [`Gateway: ${gateway.name}, ${gateway.serverType} in ${gateway.location}, at ${gateway.internalIp}`]
       : []),
     ...(peers ? [formatTable([["PEER", "ADDRESS"], ...Object.entries(peers)])] : []),
+    ...formatAttachments(report),
     `MTU: ${mtu.node} between nodes, ${mtu.pod} between pods`,
   ].join("\n\n");
 }

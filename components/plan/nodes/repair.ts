@@ -22,7 +22,11 @@ export function planUpdate(plan: Plan): PlannedUpdate | undefined {
   const { joinSeconds, bootSeconds, drainSeconds } = timeouts;
   const seconds = 2 * joinSeconds + Math.max(bootSeconds, autoscaler.provisionSeconds) + drainSeconds;
   if (!repair?.enabled) return plan.autoscaled.length > 0 ? { seconds } : undefined;
-  const setups = plan.pools.map(({ spec }) => [spec.packages, spec.sysctls]);
+  const setups = plan.pools.map(({ spec }) => [
+    spec.packages,
+    spec.sysctls,
+    ...(spec.swap ? [spec.swap] : []),
+  ]);
   const whole = [reportPlan(plan), plan.firewalls, setups, k3s.version];
   return { digest: sha256(JSON.stringify(withoutOutputs(whole))).slice(0, 8), seconds };
 }

@@ -2,6 +2,8 @@
 import type { AddOnName } from "../addons/list";
 import { drawTopology } from "./diagram";
 import { k3sConfig, secretKeys } from "../k3s/config";
+import { readManifests, titleOf } from "../k3s/manifests";
+import { holderOf } from "../network/floating-ips";
 import type { K3sConfig } from "../k3s/merge";
 import type { Mtu } from "../network/mtu";
 import type { PlannedNode } from "../nodes/nodes";
@@ -30,6 +32,15 @@ export interface AutoscaledPoolReport extends Omit<NodeReport, "name" | "role" |
   internalIps: string[][];
 }
 
+export interface VolumeReport {
+  node: string;
+  name: string;
+  size: number;
+  mountPath: string;
+  encrypted: boolean;
+  reclaimPolicy: string;
+}
+
 /** Each only with its add-on. */
 type ChartValues = Partial<Record<`${AddOnName}Values`, Mapping>>;
 
@@ -40,6 +51,11 @@ export interface PlanReport extends Omit<ChartValues, "ccmValues"> {
   gateway?: { name: string; serverType: string; location: string; internalIp: string };
   /** Only if there are any: their addresses in the tunnel, by name. */
   peers?: Record<string, string>;
+  /** These three only if there are any. */
+  volumes?: VolumeReport[];
+  floatingIps?: { name: string; family: string; node: string }[];
+  /** The objects of those that are plain text. */
+  manifests?: string[];
   mtu: Mtu;
   /** `null` if the CCM is turned off. */
   ccmValues: Mapping | null;
@@ -66,6 +82,25 @@ function chartValues({ addOns }: Plan): ChartValues {
       installation ? [[`${name}Values`, installation.values]] : [],
     ),
   );
+}
+
+function attachments({ spec, pools }: Plan): Pick<PlanReport, "volumes" | "floatingIps" | "manifests"> {
+  const volumes = pools.flatMap((pool) =>
+    pool.nodes.flatMap(({ name: node }) =>
+      Object.entries(pool.spec.volumes).map(([name, volume]) => ({ node, name, ...volume })),
+    ),
+  );
+  const floatingIps = Object.entries(spec.floatingIps).map(([name, ip]) => ({
+    name,
+    family: ip.family,
+    node: holderOf(pools, ip),
+  }));
+  const manifests = readManifests(spec.manifests).objects.map(titleOf);
+  return {
+    ...(volumes.length > 0 && { volumes }),
+    ...(floatingIps.length > 0 && { floatingIps }),
+    ...(manifests.length > 0 && { manifests }),
+  };
 }
 
 export function reportPlan(plan: Plan): PlanReport {
@@ -102,6 +137,7 @@ export function reportPlan(plan: Plan): PlanReport {
       },
     }),
     ...(peers.length > 0 && { peers: Object.fromEntries(peers.map(({ name, address }) => [name, address])) }),
+    ...attachments(plan),
     mtu: plan.mtu,
     ccmValues: null,
     ...chartValues(plan),

@@ -1,3 +1,4 @@
+import { formatReport } from "../../../components/cli/plan-command";
 import { planCluster } from "../../../components/plan/plan";
 import { readManifests, titleOf } from "../../../components/plan/k3s/manifests";
 import { mostUnavailable } from "../../../components/plan/k3s/unavailable";
@@ -80,6 +81,21 @@ test("swap, volumes and annotations rename no node, and change no config.yaml", 
       data: { size: 20, mountPath: "/var/lib/rancher/k3s/storage", encrypted: true, reclaimPolicy: "Retain" },
     },
   });
+});
+
+test("the plan lists volumes, floating IPs with their nodes, and the manifests' objects", () => {
+  const { workers } = withPool({ count: 2, skip: [1], volumes: { data: { size: 10, mountPath: "/srv" } } });
+  const lines = formatReport(report(floating({}, { workers, manifests: { app: MAP } })))
+    .replace(/ +/g, " ")
+    .split("\n");
+  expect(lines).toEqual(
+    expect.arrayContaining([
+      "data shop-eu-4ead5-2 10 GB /srv false Retain",
+      "data shop-eu-4ead5-3 10 GB /srv false Retain",
+      "web ipv4 shop-eu-4ead5-2",
+      "ConfigMap a",
+    ]),
+  );
 });
 
 test("metrics are served on each control plane's first node IP, beside the user's own flags", () => {
