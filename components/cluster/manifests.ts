@@ -17,7 +17,7 @@ export function createManifests(
 ): void {
   const { manifests: given, timeouts } = plan.spec;
   const manifests = pulumi.output(Object.entries(given)).apply((known) => {
-    const { problems, ...read } = readManifests(Object.fromEntries(known) as Record<string, unknown>);
+    const { problems, ...read } = readManifests(Object.fromEntries(known));
     refuseInputs(problems);
     return read;
   });
