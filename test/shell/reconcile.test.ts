@@ -16,7 +16,7 @@ function reconcile(world) {
 /** A query of the view that has these Nodes. */
 const askAbout = (nodes, query, { settings = SETTINGS, inputs = [], ...values } = {}) =>
   ask(
-    `cluster::of({items: $nodes}; $settings; {nodes: {}}; ""; []) | ${query}`,
+    `cluster::of([{items: $nodes}]; $settings; {nodes: {}}; ""; []) | ${query}`,
     { nodes, settings, ...values },
     ...inputs,
   );
