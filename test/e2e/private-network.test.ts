@@ -100,7 +100,7 @@ describeInLab("the private-network example", (context) => {
     await Promise.all([create("adopted"), create("a1234", { "hcloud-ccm/service-uid": "1234" })]);
     const assignee = { type: "server", id: (await lab.servers())[0].id };
     await lab.cloud.call("POST", "/volumes", { name: "data", size: 10, assignee });
-    await lab.cloud.call("POST", "/volumes", { name: "another's", size: 10, location: "fsn1" });
+    await lab.cloud.call("POST", "/volumes", { name: "of-another", size: 10, location: "fsn1" });
     const { uid } = (await getJson(stack, "service", "web")).metadata;
     await lab.cloud.call("POST", "/certificates", {
       name: "managed",
