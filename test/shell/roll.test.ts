@@ -45,8 +45,9 @@ describe("a Node that was deleted and has registered again", () => {
 });
 
 test("control planes restart first and singly, the coordinator last of them, and none is drained", async () => {
-  const { run, harm } = rolling({ w1: RESTART, a: RESTART, b: RESTART, c: {} });
-  await passes(run());
+  const { run, harm } = rolling({ w1: RESTART, a: RESTART, b: RESTART, c: {} }, { maxUnavailable: 3 });
+  const { status, stderr } = await run();
+  expect([status, stderr.match(/(?<=of 3: ).*/g)]).toEqual([0, ["b", "a", "w1"]]);
   expect(harm()).toEqual(["start b", "start a", "start w1"]);
 });
 
