@@ -1,4 +1,4 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { stringify } from "yaml";
 import { readHostFile } from "../host/bundle";
 import type { Host } from "../host/host";
@@ -7,6 +7,7 @@ import { shellWord } from "../host/shell-word";
 import { createStep } from "../host/step";
 import { HETZNER_RESOLVERS } from "../plan/base/locations";
 import type { HeadStart } from "../plan/nodes/prefetch";
+import { alsoDependingOn } from "../pulumi/ordering";
 import { refuseIfFirewalled, warnIfUnanswered } from "./ssh-access";
 import { FIRST_CONTACT } from "./steps";
 
@@ -55,7 +56,7 @@ export function firstContact(
       // The next step deletes the key that it is pinned to.
       unrepeatable: true,
     },
-    pulumi.mergeOptions(opts, { dependsOn }),
+    alsoDependingOn(opts, dependsOn),
   );
   warnIfUnanswered(step, args, opts.parent);
   return { ...args.host, hostKey: step.result().hostKey };

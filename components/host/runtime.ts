@@ -7,6 +7,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { sha256 } from "../plan/base/values";
 import { Dependencies } from "../pulumi/dependencies";
 import { withoutStackTraces } from "../pulumi/lean";
+import { alsoDependingOn } from "../pulumi/ordering";
 import { bundle } from "./bundle";
 import type { Delivery } from "./command";
 import { connectionTo } from "./connection";
@@ -74,7 +75,10 @@ export function copyRuntime(
           remotePath: file,
           triggers: [host.id, oldest],
         },
-        { parent, dependsOn: dependencies.direct(), ignoreChanges: ["connection", "source", "remotePath"] },
+        alsoDependingOn(
+          { parent, ignoreChanges: ["connection", "source", "remotePath"] },
+          dependencies.direct(),
+        ),
       ),
   );
   dependencies.belongTo(copy);

@@ -2,6 +2,7 @@ import * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { Dependencies } from "../pulumi/dependencies";
 import { withoutStackTraces } from "../pulumi/lean";
+import { alsoDependingOn } from "../pulumi/ordering";
 import { Refusal } from "../pulumi/refusal";
 import { type Delivery, stepCommand, stepInput } from "./command";
 import { connectionTo } from "./connection";
@@ -87,8 +88,7 @@ export class Step<Definition extends StepDefinition = StepDefinition> extends co
         addPreviousOutputInEnv: false,
         logging: "stderr",
       },
-      pulumi.mergeOptions(opts, {
-        dependsOn: dependencies.direct(),
+      pulumi.mergeOptions(alsoDependingOn(opts, dependencies.direct()), {
         ignoreChanges: [
           ...(unrepeatable ? INPUTS : []),
           ...(onFirstRun ? ["create"] : []),

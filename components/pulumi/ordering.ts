@@ -10,6 +10,17 @@ export function passed(check: pulumi.Output<unknown>): pulumi.Output<pulumi.Reso
   return check.apply(() => []);
 }
 
+/**
+ * `opts`, with more in `dependsOn`. `mergeOptions`, which every provider's SDK calls, turns a bare promise into an Output,
+ * and all that an Output's value refers to, here the whole cluster, is searched for unknowns. A list within a list is left alone.
+ */
+export function alsoDependingOn(
+  opts: pulumi.CustomResourceOptions,
+  more: Promise<pulumi.Resource[]>,
+): pulumi.CustomResourceOptions {
+  return { ...opts, dependsOn: [opts.dependsOn ?? [], more] as unknown as pulumi.Resource[] };
+}
+
 /** The SDK has no public way to see that an Output has no value. */
 interface Unwrappable {
   promise(withUnknowns: true): Promise<unknown>;

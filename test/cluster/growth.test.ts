@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { Cluster } from "../../components/index";
+import { ifKnown } from "../../components/pulumi/known";
 import { stepsInARow } from "../bench/figures";
 import { preview } from "../mocks";
 import { POOL, spec } from "../plan/specs";
@@ -43,8 +44,14 @@ test.each([
     const dependencies = await new Promise((resolve) =>
       pulumi.output(added.map(({ opts }) => opts.dependsOn ?? [])).apply(resolve),
     );
-    expect(dependencies.flat().length).toBeLessThan(20);
-    expect(dependencies.flat().filter(pulumi.ComponentResource.isInstance)).toEqual([]);
+    expect(dependencies.flat(Infinity).length).toBeLessThan(20);
+    expect(dependencies.flat(Infinity).filter(pulumi.ComponentResource.isInstance)).toEqual([]);
+
+    // So would the time: the SDK searches the whole cluster for each Output that holds a resource.
+    const outputs = added
+      .flatMap(({ opts }) => [opts.dependsOn].flat(Infinity))
+      .filter(pulumi.Output.isInstance);
+    expect((await ifKnown(outputs)).flat().length).toBe(0);
   },
 );
 
