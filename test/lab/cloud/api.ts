@@ -38,8 +38,8 @@ export interface Conditions {
 const FAULT_CODES = { 429: "rate_limit_exceeded", 500: "server_error", 502: "bad_gateway" };
 const REQUESTS_PER_HOUR = 3600;
 
-/** Refills by one request a second. */
-function rateLimiter(): (response: http.ServerResponse) => void {
+/** Whether a request is within the limit, which refills by one a second. */
+function rateLimiter(): (response: http.ServerResponse) => boolean {
   let remaining = REQUESTS_PER_HOUR;
   let last = Date.now();
   return (response) => {
@@ -50,7 +50,7 @@ function rateLimiter(): (response: http.ServerResponse) => void {
     response.setHeader("RateLimit-Limit", REQUESTS_PER_HOUR);
     response.setHeader("RateLimit-Remaining", Math.floor(remaining));
     response.setHeader("RateLimit-Reset", Math.ceil(last / 1000 + REQUESTS_PER_HOUR - remaining));
-    if (!allowed) throw apiError(429, "rate_limit_exceeded", "limit of 3600 requests per hour reached");
+    return allowed;
   };
 }
 
@@ -162,7 +162,7 @@ export function cloudApi(cloud: Cloud, conditions: Conditions): http.RequestList
     return action;
   };
   const all = collections(cloud, start);
-  const limit = rateLimiter();
+  const isWithinLimit = rateLimiter();
 
   return listener((request, text, response) => {
     const url = new URL(request.url ?? "", "http://lab");
@@ -183,7 +183,10 @@ export function cloudApi(cloud: Cloud, conditions: Conditions): http.RequestList
     response.setHeader("content-type", "application/json");
     authorise(request, fromTests ? TOKEN : conditions.token);
     if (fault?.status) throw apiError(fault.status, FAULT_CODES[fault.status], "a test asked for this error");
-    limit(response);
+    if (!isWithinLimit(response)) {
+      conditions.calls.splice(-1, 1, `${call} 429`);
+      throw apiError(429, "rate_limit_exceeded", "limit of 3600 requests per hour reached");
+    }
     if (call === "GET /v1/pricing") return pricing();
     const plural = url.pathname.split("/")[2] ?? "";
     const ids = url.searchParams.getAll("id");

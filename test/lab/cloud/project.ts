@@ -95,7 +95,7 @@ export class Project {
   readonly retiredTypes = new Set(["cx22"]);
   /** Commands whose next action fails. */
   readonly failingActions = new Set<string>();
-  /** How long a new server takes to start. With `hollow`, it never does, and is only an entry in the API. */
+  /** How long a new server takes to start. With `hollow`, it is only an entry in the API, which calls it running. */
   pace = { bootSeconds: 0, hollow: false };
   private lastId = 1000;
   private serversMade = 0;

@@ -28,7 +28,7 @@ function describeServer(project: Project, server: Server): object {
   return {
     ...{ id, name, labels, created, ...TRAFFIC },
     ...{ iso: null, rescue_enabled: false, locked: false, backup_window: null, primary_disk_size: 40 },
-    status: server.host.running ? "running" : "off",
+    status: server.hollow || server.host.running ? "running" : "off",
     server_type: describeServerType(server.serverType),
     image: describeImage(server.image),
     location: describeLocation(server.location),
