@@ -12,10 +12,11 @@ export function show(what, value, unit = "", most) {
   print(what, value, unit, most);
 }
 
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
 export function showMedians() {
   for (const [what, { values, unit, most }] of shown)
-    if (values.length > 1)
-      print(what, values.sort((a, b) => a - b)[Math.floor(values.length / 2)], unit, most);
+    if (values.length > 1) print(what, median(values), unit, most);
   shown.clear();
 }
 

@@ -3,7 +3,7 @@ import { planCluster } from "../../components/plan/plan";
 import { run } from "../lab/run";
 import { preview } from "../mocks";
 import { POOL, spec } from "../plan/specs";
-import { secondsOf, show, stepsInARow } from "./figures";
+import { median, secondsOf, show, stepsInARow } from "./figures";
 
 const withWorkers = (count) =>
   spec({
@@ -18,7 +18,7 @@ async function measureCommands() {
       times.push(
         1000 * (await secondsOf(() => run([process.execPath, "dist/cli/main.js", ...words], { env: {} }))),
       );
-    show(`The command ${words[0]}, median of 11`, times.sort((a, b) => a - b)[5], "ms", 500);
+    show(`The command ${words[0]}, median of 11`, median(times), "ms", 500);
   }
 }
 
@@ -28,7 +28,7 @@ export async function measurePlanning() {
   for (let turn = 0; turn < 11; turn++)
     times.push(1000 * (await secondsOf(() => planCluster(withWorkers(997), "bench"))));
   show("Planning 1,000 nodes, the first time", times[0], "ms", 200);
-  show("Planning 1,000 nodes, median of 11", times.sort((a, b) => a - b)[5], "ms", 200);
+  show("Planning 1,000 nodes, median of 11", median(times), "ms", 200);
 
   const counts = [];
   for (const workers of [3, 1000]) {

@@ -6,7 +6,13 @@ import { POOL, rootConfig } from "../e2e/root-stack";
 import { run } from "../lab/run";
 import { Stack } from "../lab/stack";
 import { createBareStack, hollowEnvironment } from "./bare";
-import { secondsOf, show, stepsInARow } from "./figures";
+import { median, secondsOf, show, stepsInARow } from "./figures";
+
+/** The package takes a new server that answers nothing for one behind a firewall. */
+const REFUSING_SSH = `table inet hollow {
+  chain output { type filter hook output priority 0; tcp dport 22 reject with tcp reset; }
+}
+`;
 
 /** In MB: the resident memory of Pulumi and all below it. */
 async function memoryOfPulumi() {
@@ -25,12 +31,18 @@ async function memoryOfPulumi() {
   return below(`${process.pid}`, false) / 1024;
 }
 
-async function measurePreview(stack, ...flags) {
+async function measurePreview(stack) {
   let [memory, running] = [0, true];
-  const timed = secondsOf(() => stack.run(["preview", ...flags])).finally(() => (running = false));
+  const timed = secondsOf(() => stack.run(["preview"])).finally(() => (running = false));
   timed.catch(() => undefined);
   for (; running; await sleep(500)) memory = Math.max(memory, await memoryOfPulumi());
   return { seconds: await timed, memory };
+}
+
+/** Filling a state takes too long to be repeated, and so the previews are. */
+async function medianOfPreviews(stack) {
+  const runs = [await measurePreview(stack), await measurePreview(stack), await measurePreview(stack)];
+  return { seconds: median(runs.map((one) => one.seconds)), memory: median(runs.map((one) => one.memory)) };
 }
 
 /** The 50 placement groups of a project hold 490 workers beside the control planes, so the two stacks share them. */
@@ -45,14 +57,16 @@ function clusterOf(nodes, spread) {
 
 export async function measureScale(lab) {
   await lab.control("setPace", { hollow: true });
+  const { status, output } = await lab.attempt("deployer", ["nft", "--file", "-"], { input: REFUSING_SSH });
+  if (status !== 0) throw new Error(output);
   const env = await hollowEnvironment(lab);
 
   async function measure(title, stack) {
-    const first = await measurePreview(stack);
+    const first = await medianOfPreviews(stack);
     const earlier = (await lab.control("apiCalls")).length;
     await stack.run(["up", "--yes", "--skip-preview"], { env });
     const calls = (await lab.control("apiCalls")).slice(earlier);
-    const later = await measurePreview(stack);
+    const later = await medianOfPreviews(stack);
     const file = path.join(lab.folder, `${title}.json`);
     await stack.run(["stack", "export", "--file", file]);
     const [resources, bytes] = [await stack.state(), statSync(file).size];
@@ -92,4 +106,10 @@ export async function measureScale(lab) {
   const polls = large.calls.filter((call) => call.startsWith("GET /v1/actions")).length;
   show("Cloud API calls to create 500 nodes, without polls of actions", large.calls.length - polls, "", 3600);
   show("Polls of actions, which end at once here", polls);
+  show(
+    "Calls that the rate limit refused",
+    large.calls.filter((call) => call.endsWith(" 429")).length,
+    "",
+    0,
+  );
 }

@@ -2,7 +2,7 @@
 import { cli } from "../e2e/harness";
 import { POOL, rootConfig } from "../e2e/root-stack";
 import { Stack } from "../lab/stack";
-import { secondsOf, show } from "./figures";
+import { median, secondsOf, show } from "./figures";
 
 export async function measureStatus(lab) {
   const stack = await Stack.create(lab, ".", "bench", rootConfig({ workers: { eu: POOL } }));
@@ -14,7 +14,7 @@ export async function measureStatus(lab) {
       if (code !== expected) throw new Error(`status exited with ${code}:\n${output}`);
     };
     for (let turn = 0; turn < 3; turn++) times.push(await secondsOf(status));
-    show(`status ${what}, median of 3`, times.sort((a, b) => a - b)[1], "s", 15);
+    show(`status ${what}, median of 3`, median(times), "s", 15);
   }
   await measure("of two healthy nodes", 0);
   for (const { name } of await lab.servers()) await lab.onServer(name, "iptables -I INPUT -j DROP");
