@@ -58,7 +58,8 @@ export function apply(stack, ...items) {
 
 /** Serves its own name over HTTP, and greets in its log. */
 export function podSpec(name, settings) {
-  const script = `echo hello from ${name}; mkdir /www; hostname >/www/name; head -c 2000000 /dev/urandom >/www/large; exec httpd -f -h /www`;
+  // As a container's first process httpd would ignore SIGTERM, and a host that shuts down would wait 90 s for it.
+  const script = `trap exit TERM; echo hello from ${name}; mkdir /www; hostname >/www/name; head -c 2000000 /dev/urandom >/www/large; httpd -f -h /www & wait`;
   const container = {
     name: "main",
     image: "busybox:lab",
