@@ -40,9 +40,12 @@ async function measurePreview(stack) {
 }
 
 /** Filling a state takes too long to be repeated, and so the previews are. */
-async function medianOfPreviews(stack) {
+async function medianOfPreviews(title, stack) {
   const runs = [await measurePreview(stack), await measurePreview(stack), await measurePreview(stack)];
-  return { seconds: median(runs.map((one) => one.seconds)), memory: median(runs.map((one) => one.memory)) };
+  const [seconds, memory] = [median(runs.map((one) => one.seconds)), median(runs.map((one) => one.memory))];
+  show(title, seconds, "s");
+  show(`${title}, memory`, memory, "MB");
+  return { seconds, memory };
 }
 
 /** The 50 placement groups of a project hold 490 workers beside the control planes, so the two stacks share them. */
@@ -62,19 +65,16 @@ export async function measureScale(lab) {
   const env = await hollowEnvironment(lab);
 
   async function measure(title, stack) {
-    const first = await medianOfPreviews(stack);
+    const first = await medianOfPreviews(`${title}: first preview`, stack);
     const earlier = (await lab.control("apiCalls")).length;
-    await stack.run(["up", "--yes", "--skip-preview"], { env });
+    const filling = await secondsOf(() => stack.run(["up", "--yes", "--skip-preview"], { env }));
     const calls = (await lab.control("apiCalls")).slice(earlier);
-    const later = await medianOfPreviews(stack);
+    show(`${title}: filling the state, with ${calls.length} Cloud API calls`, filling, "s");
+    const later = await medianOfPreviews(`${title}: later preview`, stack);
     const file = path.join(lab.folder, `${title}.json`);
     await stack.run(["stack", "export", "--file", file]);
     const [resources, bytes] = [await stack.state(), statSync(file).size];
     const compact = JSON.stringify(resources).length;
-    for (const [kind, { seconds, memory }] of Object.entries({ first, later })) {
-      show(`${title}: ${kind} preview`, seconds, "s");
-      show(`${title}: ${kind} preview, memory`, memory, "MB");
-    }
     show(`${title}: state of ${resources.length} resources, as exported`, bytes / 1e6, "MB");
     return { first, later, calls, resources, bytes, compact };
   }
