@@ -110,6 +110,7 @@ test("in the plugin, Robot's resources are its own, with the secrets and options
   expect(own.map(traits)).toEqual(dynamic.map(traits));
   expect(own[0].opts.additionalSecretOutputs).toEqual(["credentials", "ssh"]);
   expect(own.map(({ opts }) => opts.aliases)).toEqual(dynamic.map(({ type }) => [{ type }]));
+  expect(dynamic.map(({ opts }) => opts.aliases)).toEqual(own.map(({ type }) => [{ type }]));
 });
 
 describe("the plugin, started as Pulumi's language host starts it", () => {

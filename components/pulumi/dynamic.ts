@@ -2,3 +2,7 @@
 export function withoutProviderCode(values: object): object {
   return { ...values, __provider: undefined };
 }
+
+export function hasProviderCode(values: object): boolean {
+  return "__provider" in values;
+}

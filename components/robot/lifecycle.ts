@@ -1,7 +1,7 @@
 /** What the lifecycles of this folder have in common. They run in a provider, which may be without the program. */
 import { isDeepStrictEqual } from "node:util";
 import type * as pulumi from "@pulumi/pulumi";
-import { withoutProviderCode } from "../pulumi/dynamic";
+import { hasProviderCode, withoutProviderCode } from "../pulumi/dynamic";
 
 /** The inputs as they were last applied, or as a refresh found them, and what came of them. */
 export type State<Inputs, Result> = Inputs & { result: Result };
@@ -39,8 +39,11 @@ export function toProvider<Inputs extends object, Result>(
         inputs: news,
         failures: Object.keys(olds).length > 0 ? lifecycle.refuse?.(olds, news) : [],
       }),
-    diff: (_, olds: Stored, news: Inputs) =>
-      Promise.resolve({ changes: !isDeepStrictEqual(own(olds), own(news)) }),
+    diff(_, olds: Stored, news: Inputs): Promise<pulumi.dynamic.DiffResult> {
+      // A state that the plugin wrote lacks the code that a dynamic provider refreshes and deletes with. Only an update stores it.
+      const lacksCode = hasProviderCode(news) && !hasProviderCode(olds);
+      return Promise.resolve({ changes: lacksCode || !isDeepStrictEqual(own(olds), own(news)) });
+    },
     async create(inputs: Inputs): Promise<pulumi.dynamic.CreateResult> {
       const result = (await apply(inputs)) as { id?: string };
       return { id: result.id ?? lifecycle.subject(inputs), outs: { ...inputs, result } };

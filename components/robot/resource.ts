@@ -13,9 +13,7 @@ export function pluginType(kind: Kind): string {
 
 class PluginResource extends pulumi.CustomResource {
   constructor(kind: Kind, name: string, props: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
-    // Otherwise a program that is rewritten from TypeScript would take its servers over again, and then delete the old resources.
-    const aliases = [{ type: dynamicType(kind) }];
-    super(pluginType(kind), name, props, { ...opts, aliases });
+    super(pluginType(kind), name, props, opts);
   }
 }
 
@@ -38,8 +36,11 @@ export function createResource<Result>(
   const secrets = ["credentials", "ssh"].filter((key) => key in inputs);
   const sealed = Object.fromEntries(secrets.map((key) => [key, pulumi.secret(inputs[key] as unknown)]));
   const props = { ...inputs, ...sealed, result: undefined };
+  // Otherwise a program that is rewritten in another language would take its servers over again, and then delete the old resources.
+  const otherType = Declared === PluginResource ? dynamicType(kind) : pluginType(kind);
   return new Declared(kind, name, props, {
     ...opts,
+    aliases: [{ type: otherType }],
     additionalSecretOutputs: secrets,
   }) as RobotResource<Result>;
 }

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import http from "node:http";
+import { RobotVSwitch } from "../../components/robot/lifecycles";
 import { lifecycleResources as provider } from "../../components/robot/provider";
 
 /** As in Pulumi's protocol. */
@@ -49,6 +50,19 @@ test("a diff compares values, secret or not, and never replaces", async () => {
   const diff = (news) => provider.diff("5", VSWITCH, state, { ...inputs, ...news });
   expect(await diff({ name: secret("prod") })).toEqual({ changes: false });
   expect(await diff({ credentials: secret({ ...credentials, password: "new" }) })).toEqual({ changes: true });
+});
+
+test("a dynamic provider updates the plugin's state once, to store its code there", async () => {
+  const plain = { credentials, name: "prod", vlan: 4000 };
+  const [fromPlugin, news] = [
+    { ...plain, result: { id: "5" } },
+    { ...plain, __provider: "code" },
+  ];
+  expect(await RobotVSwitch.diff("5", fromPlugin, news)).toEqual({ changes: true });
+  const { outs } = await RobotVSwitch.update("5", fromPlugin, news);
+  expect([outs, requests]).toEqual([{ ...fromPlugin, __provider: "code" }, ["GET /vswitch/5"]]);
+  expect(await RobotVSwitch.diff("5", outs, { ...plain, __provider: "newer" })).toEqual({ changes: false });
+  expect(await provider.diff("5", VSWITCH, outs, inputs)).toEqual({ changes: false });
 });
 
 test("a change that is refused is so within a secret too", async () => {

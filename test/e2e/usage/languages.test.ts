@@ -298,10 +298,9 @@ function declare(context) {
       await expectDestroyed(stack, "8");
     });
 
-    test("a JavaScript program that is rewritten in YAML keeps its server and its vSwitch", async () => {
-      const spec = await specWith(9, 4009);
-      const folder = writeFiles(path.join(lab.folder, "rewritten"), {
-        "Pulumi.yaml": { name: "rewritten", runtime: "nodejs" },
+    function inJavaScript(folder, spec) {
+      writeFiles(folder, {
+        "Pulumi.yaml": { name: path.basename(folder), runtime: "nodejs" },
         "package.json": {},
         "index.js": 'new (require("pulumi-hetzner-k3s").Cluster)("shop", require("./spec.json"));',
         "spec.json": spec,
@@ -309,16 +308,43 @@ function declare(context) {
       const modules = writeFiles(path.join(folder, "node_modules"), {});
       symlinkSync(CHECKOUT, path.join(modules, "pulumi-hetzner-k3s"));
       symlinkSync(path.join(CHECKOUT, "node_modules/@pulumi"), path.join(modules, "@pulumi"));
+      return folder;
+    }
+
+    function inYaml(folder, spec) {
+      const resources = { shop: { type: "hetzner-k3s:index:Cluster", properties: spec } };
+      const project = { name: path.basename(folder), runtime: "yaml", resources };
+      return addPackage(writeFiles(folder, { "Pulumi.yaml": stringify(project) }));
+    }
+
+    test("a JavaScript program that is rewritten in YAML keeps its server and its vSwitch", async () => {
+      const spec = await specWith(9, 4009);
+      const folder = inJavaScript(path.join(lab.folder, "to-yaml"), spec);
       const stack = await Stack.create(lab, folder, "metal", {});
       await up(stack);
 
-      const resources = { shop: { type: "hetzner-k3s:index:Cluster", properties: spec } };
-      writeFiles(folder, { "Pulumi.yaml": stringify({ name: "rewritten", runtime: "yaml", resources }) });
-      await addPackage(folder);
+      await inYaml(folder, spec);
       const { created, replaced, deleted } = await up(stack);
       expect([...created, ...replaced, ...deleted]).toEqual([]);
-      rmSync(modules, { recursive: true });
+      rmSync(path.join(folder, "node_modules"), { recursive: true });
       await expectDestroyed(stack, "9");
+    });
+
+    test("so does a YAML program that is rewritten in JavaScript", async () => {
+      const spec = await specWith(10, 4010);
+      const folder = await inYaml(path.join(lab.folder, "from-yaml"), spec);
+      const stack = await Stack.create(lab, folder, "metal", {});
+      await up(stack);
+      const started = () => lab.onServer("10", "systemctl show --property InvocationID --value k3s");
+      const before = await started();
+
+      inJavaScript(folder, spec);
+      const { created, replaced, deleted } = await up(stack);
+      expect([...created, ...replaced, ...deleted]).toEqual([]);
+      expect([before, await started()]).toEqual([expect.stringMatching(/^\w{32}$/), before]);
+      await stack.run(["preview", "--expect-no-changes"]);
+      await stack.run(["refresh", "--yes", "--skip-preview"]);
+      await expectDestroyed(stack, "10");
     });
   });
 }
