@@ -1,5 +1,5 @@
 /** Runs the commands that pages of the manual print, as they stand there. */
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import MarkdownIt from "markdown-it";
 
@@ -19,11 +19,9 @@ export function manual(context, ...pages) {
 
   function shell(stack, line, options = {}) {
     const npx = path.join(context.lab.folder, "bin/npx");
-    writeFileSync(
-      npx,
-      `#!/bin/sh\nshift\nexec node ${path.join(__dirname, "../../dist/cli/main.js")} "$@"\n`,
-    );
-    chmodSync(npx, 0o755);
+    const script = `#!/bin/sh\nshift\nexec node ${path.join(__dirname, "../../dist/cli/main.js")} "$@"\n`;
+    // Writing it again would empty it under a command that is starting, which then exits with 0.
+    if (!existsSync(npx)) writeFileSync(npx, script, { mode: 0o755 });
     // `script` gives it a terminal, on which `typed` is entered.
     const command =
       options.typed === undefined
