@@ -35,6 +35,7 @@ roll_back() {
   if [[ $ROLE == server && $minor != "$MAJOR_MINOR" ]]; then
     outcome="It stays on the new version, since a control plane cannot go back a minor version."
   else
+    write_file 644 "$ROLLING_BACK" <<<"${STORED[active]}"
     activate "${STORED[proven]}"
     await_node
     outcome="It is back on its previous binary and config."
@@ -108,7 +109,9 @@ open_host
 read_stored
 open_node
 [[ -z ${STORED[rebooting]} ]] || finish_reboot
-[[ ${STORED[active]} == "${STORED[proven]}" ]] || settle
+if [[ ${STORED[active]} != "${STORED[proven]}" ]]; then
+  if [[ -e $ROLLING_BACK ]]; then roll_back; else settle; fi
+fi
 while true; do
   read_stored
   due=$(new_key_due)

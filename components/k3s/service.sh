@@ -3,6 +3,8 @@
 
 ENTRY=$K3S_CONFIG/config.yaml.d/10-entry.yaml
 AGENTLESS=$K3S_CONFIG/config.yaml.d/20-restore.yaml
+# While it exists, the files that k3s reads may be those of the proven revision, though another is stored as active.
+ROLLING_BACK=$K3S_STATE/rolling-back
 # Those that settings bring. k3s deletes an object that leaves its manifest, and keeps those of a manifest that is gone.
 OWN_MANIFEST='/server/manifests/(hardening|traefik-config|hetzner-k3s-[a-z-]+)\.yaml$'
 
@@ -88,6 +90,7 @@ activate() {
   # The unit is not active until etcd and the API are, which may be never.
   systemctl start --no-block "$UNIT"
   store active "$1"
+  rm -f "$ROLLING_BACK"
 }
 
 # reboot_host LOCK [PROCESS]

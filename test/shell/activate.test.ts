@@ -84,6 +84,33 @@ describe("a revision that does not come up", () => {
     expect([host.read(CONFIG), host.called(/NRestarts/).length]).toEqual(["old", 1]);
   });
 
+  test("is not taken for proven when its rollback was cut short with the earlier files in place", async () => {
+    const { host, cluster, run } = failing("w1");
+    const fails = host.onStart;
+    host.onStart = (unit) => (fails(unit), host.spoil("systemctl stop k3s-agent", failure()));
+    await run();
+    expect([host.read(CONFIG), host.read(`${STATE}/k3s/active`)]).toEqual(["old", "new"]);
+    // systemd has started k3s again meanwhile, on those files.
+    Object.assign(host, { onStart: undefined, units: { "k3s-agent": "active" } }).mend();
+    await run();
+    expect([host.read(`${STATE}/k3s/proven`), host.has(`${STATE}/k3s/revisions/old`)]).toEqual(["old", true]);
+    expect(cluster.note("w1", "failure")).toMatch(/^run-1 .* back on its previous binary/);
+  });
+
+  test("may come up when it is asked for again, even if the service is then restarted", async () => {
+    const { host, cluster, run } = failing("w1");
+    await run();
+    host.onStart = undefined;
+    host.fake({ sleep: () => "" });
+    cluster.node("w1").metadata.annotations["hetzner-k3s/request"] = "start new run-2";
+    host.spoil("systemctl is-active", failure()).spoil("systemctl NRestarts", failure());
+    await run();
+    expect(host.read(`${STATE}/k3s/active`)).toBe("new");
+    host.mend();
+    await passes(run());
+    expect([host.read(CONFIG), cluster.note("w1", "active-revision")]).toEqual(["new", "new"]);
+  });
+
   test("stays on a control plane that has gone to the next minor version", async () => {
     const { host, cluster, run } = failing("a", undefined, "v1.35.0+k3s1");
     await run();

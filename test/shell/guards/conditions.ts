@@ -95,6 +95,8 @@ const ROWS = [
   ["k3s/activate.sh", ' && $target == "${STORED[reboot-wanted]}"', "", "activate", "another generation"],
   ["k3s/activate.sh", " && $target -gt ${STORED[rebooted]}", "", "activate", "not due"],
   ["k3s/activate.sh", '[[ $ROLE == server && $minor != "$MAJOR_MINOR" ]]', "false", "activate", "next minor version"],
+  ["k3s/activate.sh", "[[ -e $ROLLING_BACK ]]", "false", "activate", "rollback was cut short"],
+  ["k3s/service.sh", 'rm -f "$ROLLING_BACK"', "", "activate", "asked for again"],
   ["k3s/activate.sh", '[[ ${STORED[rebooting]} != "$boot" ]] || exec sleep infinity', "", "activate", "only after the boot"],
   ["robot/rescue.sh", " || status=1", " || true", "rescue", "an array that cannot be read"],
   ["k3s/update.sh", " && ${BASH_REMATCH[1]} -ge $RUNTIME_VERSION", "", "runtime", "an earlier runtime, which"],

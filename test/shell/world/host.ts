@@ -109,6 +109,12 @@ export class Host {
     return this;
   }
 
+  /** Takes back every `spoil`. */
+  mend() {
+    this.#faults.length = 0;
+    return this;
+  }
+
   called(pattern) {
     return this.calls.filter((call) => pattern.test(call));
   }
