@@ -1,15 +1,17 @@
 /** Files and processes on the host. */
 import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import path from "node:path";
 
 export const DATA = "/var/lib/rancher/k3s";
 export const TOOLS = "/opt/lab/tools";
 
-/** Returns the path. */
+/** Returns the path. The file is replaced in one move, since k3s may be stopped at any moment and must start again. */
 export function write(file: string, content: string | object): string {
   mkdirSync(path.dirname(file), { recursive: true });
-  writeFileSync(file, typeof content === "string" ? content : JSON.stringify(content), { mode: 0o600 });
+  const part = `${file}.${process.pid}`;
+  writeFileSync(part, typeof content === "string" ? content : JSON.stringify(content), { mode: 0o600 });
+  renameSync(part, file);
   return file;
 }
 
