@@ -5,6 +5,25 @@ import { Lab } from "../lab/lab";
 import { LAB_NEEDS, whyNoLab } from "../lab/machine/requirements";
 import { eventually } from "../lab/run";
 
+const STUCK_MILLISECONDS = 600_000;
+
+/** Jest says only that a test has timed out. This adds what Pulumi was waiting for, and the Cloud servers' last errors. */
+async function explainStuckPulumi(lab) {
+  const stuck = [...lab.running].find(
+    ({ command, began }) => command[0] === "pulumi" && Date.now() - began > STUCK_MILLISECONDS,
+  );
+  if (!stuck) return;
+  lab.running.delete(stuck);
+  const lines = stuck.output.split("\n").filter((line) => !line.startsWith("@ "));
+  const errors =
+    "journalctl --quiet --unit 'k3s*' --unit 'hetzner-k3s-*' | grep -iE 'fatal|fail|gave up' | tail -n 6";
+  const journals = await Promise.allSettled(
+    (await lab.servers()).map(({ name }) => lab.onServer(name, errors)),
+  );
+  const report = [...lines.slice(-8), ...journals.map(({ value, reason }) => value ?? reason.message)];
+  throw new Error(`${stuck.command.join(" ")} is still running:\n${report.join("\n")}`);
+}
+
 /** Declares tests that share one lab and run in order. `context.lab` is set once they run. */
 export function describeInLab(title, declare) {
   const context = { lab: undefined };
@@ -20,6 +39,7 @@ export function describeInLab(title, declare) {
       const parts = context.lab.parts.map(([part, kind]) => `  ${part}: ${kind}\n`);
       process.stderr.write(`The lab for "${title}":\n${parts.join("")}`);
     });
+    afterEach(() => context.lab && explainStuckPulumi(context.lab));
     afterAll(async () => {
       // To look around after a failure.
       if (process.env.LAB_HOLD_SECONDS) await sleep(Number(process.env.LAB_HOLD_SECONDS) * 1000);

@@ -19,6 +19,8 @@ export class Lab {
   readonly cloud: CloudClient;
   /** The whole environment of programs in the lab. The machine's own may hold real credentials. */
   readonly environment: Record<string, string>;
+  /** The commands on clients that have not ended, each with when it began and what it has printed. */
+  readonly running = new Set<{ command: readonly string[]; began: number; output: string }>();
   private readonly socketPath: string;
 
   private constructor(
@@ -110,11 +112,18 @@ export class Lab {
   /** Runs a program of this machine on one of the lab's clients. */
   attempt(client: Client, command: readonly string[], options: RunOptions = {}): Promise<Result> {
     const env = { ...this.environment, ...options.env };
+    const progress = { command, began: Date.now(), output: "" };
+    const onOutput = (text: string): void => {
+      progress.output += text;
+      options.onOutput?.(text);
+    };
+    this.running.add(progress);
     return attempt(["bash", path.join(this.folder, "enter"), client, ...command], {
       cwd: this.folder,
       ...options,
       env,
-    });
+      onOutput,
+    }).finally(() => this.running.delete(progress));
   }
 
   /** Runs a script at a server's console, and returns what it printed. */
