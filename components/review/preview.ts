@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { StepDefinition } from "../host/definition";
 import { readCommand } from "../host/read-command";
 import type { Mapping } from "../plan/base/values";
+import { DYNAMIC_PREFIX, dynamicType, PLUGIN_PREFIX } from "../robot/kinds";
 import { isShallow } from "./depth";
 import { groupBy } from "./markdown";
 
@@ -77,7 +78,7 @@ function readUrn(urn: string): { stack: string; types: string[]; name: string } 
 
 /** The plugin for other languages serves itself what TypeScript programs declare as dynamic resources. */
 function asInTypeScript(customType: string): string {
-  return customType.replace(/^hetzner-k3s:index:/, "pulumi-nodejs:dynamic/hetzner-k3s:");
+  return customType.replace(new RegExp(`^${PLUGIN_PREFIX}`), DYNAMIC_PREFIX);
 }
 
 function toChange(urn: string, steps: readonly Step[]): Change[] {
@@ -140,10 +141,10 @@ export const Type = {
   PlacementGroup: "hcloud:index/placementGroup:PlacementGroup",
   LoadBalancer: "hcloud:index/loadBalancer:LoadBalancer",
   LoadBalancerService: "hcloud:index/loadBalancerService:LoadBalancerService",
-  RobotMachine: "pulumi-nodejs:dynamic/hetzner-k3s:RobotMachine",
-  RobotFirewall: "pulumi-nodejs:dynamic/hetzner-k3s:RobotFirewall",
-  ForeignMachine: "pulumi-nodejs:dynamic/hetzner-k3s:ForeignMachine",
-  ForeignFirewall: "pulumi-nodejs:dynamic/hetzner-k3s:ForeignFirewall",
+  RobotMachine: dynamicType("RobotMachine"),
+  RobotFirewall: dynamicType("RobotFirewall"),
+  ForeignMachine: dynamicType("ForeignMachine"),
+  ForeignFirewall: dynamicType("ForeignFirewall"),
   Release: "kubernetes:helm.sh/v3:Release",
   KubernetesProvider: "pulumi:providers:kubernetes",
   Pool: "hetzner-k3s:index:CloudPool",

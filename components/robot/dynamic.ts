@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type * as lifecycles from "./lifecycles";
+import { DYNAMIC_MODULE, type Kind } from "./kinds";
 
-export type Kind = keyof typeof lifecycles;
 type Method = (...args: unknown[]) => never;
 
 /**
@@ -31,16 +30,10 @@ function delegate(kind: Kind): pulumi.dynamic.ResourceProvider {
 /** Serialising takes time, and Pulumi does it once for each provider object. */
 const providers = new Map<Kind, pulumi.dynamic.ResourceProvider>();
 
-const MODULE = "hetzner-k3s";
-
-export function dynamicType(kind: Kind): string {
-  return `pulumi-nodejs:dynamic/${MODULE}:${kind}`;
-}
-
 export class DynamicResource extends pulumi.dynamic.Resource {
   constructor(kind: Kind, name: string, props: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
     const provider = providers.get(kind) ?? delegate(kind);
     providers.set(kind, provider);
-    super(provider, name, props, opts, MODULE, kind);
+    super(provider, name, props, opts, DYNAMIC_MODULE, kind);
   }
 }

@@ -3,10 +3,9 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { Mapping } from "../plan/base/values";
 import type { CustomResources } from "../pulumi/plugin-host";
 import { unwrapSecrets, wrapSecretsLike } from "../pulumi/secrets";
-import type { Kind } from "./dynamic";
 import type { LifecycleProvider } from "./lifecycle";
 import * as lifecycles from "./lifecycles";
-import { pluginType } from "./resource";
+import { type Kind, pluginType } from "./kinds";
 
 function lifecycleOf(urn: pulumi.URN): LifecycleProvider {
   const type = urn.split("::")[2]?.split("$").at(-1);

@@ -1,14 +1,10 @@
 /** Declares the resources whose lifecycles are in lifecycles.ts. */
 import * as pulumi from "@pulumi/pulumi";
-import { DynamicResource, dynamicType, type Kind } from "./dynamic";
+import { DynamicResource } from "./dynamic";
+import { dynamicType, type Kind, pluginType } from "./kinds";
 
 export interface RobotResource<Result> extends pulumi.CustomResource {
   readonly result: pulumi.Output<Result>;
-}
-
-/** Stacks in other languages hold it in their state, so it cannot change. */
-export function pluginType(kind: Kind): string {
-  return `hetzner-k3s:index:${kind}`;
 }
 
 class PluginResource extends pulumi.CustomResource {
