@@ -156,6 +156,13 @@ export async function k3sVersion(lab, on) {
   return (await lab.onServer(on, "tail -n 1 /usr/local/bin/k3s")).slice("# ".length);
 }
 
+/** Another one after each start of k3s there. */
+export async function k3sStart(lab, on) {
+  const id = (await lab.onServer(on, "systemctl show k3s k3s-agent --property InvocationID --value")).trim();
+  expect(id).toMatch(/^\w{32}$/);
+  return id;
+}
+
 /** Runs the package's own command on the deployer, in the stack's project. */
 export function cli(lab, stack, args) {
   return lab.attempt(

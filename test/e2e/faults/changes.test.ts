@@ -7,6 +7,7 @@ import {
   failingUp,
   getJson,
   isReady,
+  k3sStart,
   nodeNames,
   podSpec,
   serverUrn,
@@ -21,8 +22,7 @@ describeInLab("changing a running cluster", (context) => {
   const configure = (workers, rest) =>
     stack.configure(rootConfig({ access: ACCESS, workers, timeouts: { drainSeconds: 4 }, ...rest }));
   const nameIn = async (pool) => (await serversOf(lab, pool))[0]?.name;
-  const startOf = (name) =>
-    lab.onServer(name, "systemctl show k3s k3s-agent --property InvocationID --value");
+  const startOf = (name) => k3sStart(lab, name);
   const peersOf = async (name) =>
     (await lab.onServer(name, "wg show wg-mesh peers")).split("\n").filter(Boolean);
   const keyOf = (name) => lab.onServer(name, "wg show wg-mesh public-key");

@@ -6,6 +6,7 @@ import {
   failingUp,
   getJson,
   isReady,
+  k3sStart,
   k3sVersion,
   nodeNames,
 } from "../harness";
@@ -21,7 +22,7 @@ describeInLab("rolls that fail, with a client that writes and a Deployment behin
   const onAll = async (script) =>
     Promise.all((await names()).map((name) => context.lab.onServer(name, script)));
   const versions = async () => Promise.all((await names()).map((name) => k3sVersion(context.lab, name)));
-  const starts = () => onAll("systemctl show k3s k3s-agent --property InvocationID --value");
+  const starts = async () => Promise.all((await names()).map((name) => k3sStart(context.lab, name)));
   const refused = (changes) => {
     cluster.attempt(changes);
     return failingUp(cluster.stack);

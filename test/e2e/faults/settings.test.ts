@@ -6,6 +6,7 @@ import {
   failingUp,
   getJson,
   isReady,
+  k3sStart,
   nodeNames,
   taintsOf,
   up,
@@ -17,8 +18,7 @@ describeInLab("changes that reach further than the node that they are for", (con
   let spec = { k3s: { hardened: true }, timeouts: { drainSeconds: 20 } };
   const change = (changes) => stack.configure(rootConfig((spec = { ...spec, ...changes })));
   const pool = (more) => ({ workers: { apps: { ...POOL, count: 2, ...more } } });
-  const startOf = (name) =>
-    lab.onServer(name, "systemctl show k3s k3s-agent --property InvocationID --value");
+  const startOf = (name) => k3sStart(lab, name);
   const starts = (names) => Promise.all(names.map(startOf));
 
   beforeAll(async () => {

@@ -15,6 +15,7 @@ import {
   getJson,
   inventory,
   isReady,
+  k3sStart,
   newSshKey,
   nodeNames,
   up,
@@ -335,13 +336,12 @@ function declare(context) {
       const folder = await inYaml(path.join(lab.folder, "from-yaml"), spec);
       const stack = await Stack.create(lab, folder, "metal", {});
       await up(stack);
-      const started = () => lab.onServer("10", "systemctl show --property InvocationID --value k3s");
-      const before = await started();
+      const before = await k3sStart(lab, "10");
 
       inJavaScript(folder, spec);
       const { created, replaced, deleted } = await up(stack);
       expect([...created, ...replaced, ...deleted]).toEqual([]);
-      expect([before, await started()]).toEqual([expect.stringMatching(/^\w{32}$/), before]);
+      expect(await k3sStart(lab, "10")).toBe(before);
       await stack.run(["preview", "--expect-no-changes"]);
       await stack.run(["refresh", "--yes", "--skip-preview"]);
       await expectDestroyed(stack, "10");

@@ -12,6 +12,7 @@ import {
   getJson,
   inventory,
   isReady,
+  k3sStart,
   newSshKey,
   podSpec,
   readyPod,
@@ -205,8 +206,7 @@ describeInLab("the production example", (context) => {
   test("the doctor finds nothing", () => expectHealthy(lab, stack));
 
   test("a script that fails stops the update with its output; mended, it runs once, and k3s does not restart", async () => {
-    const started = () => lab.onServer(worker, "systemctl show k3s-agent --property InvocationID");
-    const before = await started();
+    const before = await k3sStart(lab, worker);
     await configure({ setupScript: "echo 'no such disk'; exit 3" });
     expect(await failingUp(stack)).toMatch(/the set-up script ended with 3[^]*no such disk/);
 
@@ -218,7 +218,7 @@ describeInLab("the production example", (context) => {
     expect(
       await lab.onServer(worker, "cat /srv/runs; sysctl -n net.core.somaxconn net.ipv4.tcp_fin_timeout"),
     ).toBe("it's 2\n4096\n20");
-    expect(await started()).toBe(before);
+    expect(await k3sStart(lab, worker)).toBe(before);
   });
 
   test("no address is moved between servers that exist together", async () => {
