@@ -19,10 +19,10 @@ describeInLab("rolls that fail, with a client that writes and a Deployment behin
   const W = { ...POOL, count: 2 };
   const cluster = watchedCluster(context, { workers: { w: W } });
   const names = () => namesIn(context.lab, "main", "w");
-  const onAll = async (script) =>
-    Promise.all((await names()).map((name) => context.lab.onServer(name, script)));
-  const versions = async () => Promise.all((await names()).map((name) => k3sVersion(context.lab, name)));
-  const starts = async () => Promise.all((await names()).map((name) => k3sStart(context.lab, name)));
+  const askAll = async (ask) => Promise.all((await names()).map((name) => ask(context.lab, name)));
+  const onAll = (script) => askAll((lab, name) => lab.onServer(name, script));
+  const versions = () => askAll(k3sVersion);
+  const starts = () => askAll(k3sStart);
   const refused = (changes) => {
     cluster.attempt(changes);
     return failingUp(cluster.stack);
