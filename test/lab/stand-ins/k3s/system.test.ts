@@ -1,16 +1,15 @@
-import { linkSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import os from "node:os";
+import { linkSync, readdirSync } from "node:fs";
 import path from "node:path";
+import { scratchFolder } from "../../../cli/run";
 import { read, write } from "./system";
 
+const scratch = scratchFolder();
+
 test("a file is never rewritten in place, where a stop would leave it empty", () => {
-  const folder = mkdtempSync(path.join(os.tmpdir(), "hetzner-k3s-"));
-  try {
-    const [file, link] = ["file", "link"].map((name) => path.join(folder, name));
-    linkSync(write(file, "old"), link);
-    write(file, "new");
-    expect([read(file), read(link), readdirSync(folder).sort()]).toEqual(["new", "old", ["file", "link"]]);
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  const file = scratch("file", "old");
+  const folder = path.dirname(file);
+  const link = path.join(folder, "link");
+  linkSync(file, link);
+  write(file, "new");
+  expect([read(file), read(link), readdirSync(folder).sort()]).toEqual(["new", "old", ["file", "link"]]);
 });
