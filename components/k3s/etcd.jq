@@ -1,4 +1,4 @@
-# etcd's members. After etcd.sh has surveyed them, each is {name, answers}, under its node's name.
+# etcd's members. After etcd.sh has surveyed them, each is {name, url, answers}, under its node's name.
 include "node";
 include "cluster";
 

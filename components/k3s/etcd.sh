@@ -17,7 +17,7 @@ survey_members() {
     attempt ca_at "$url"
     answers=false
     ((STATUS != 0)) || answers=true
-    printf '{"name": "%s", "answers": %s}\n' "$name" "$answers"
+    printf '{"name": "%s", "url": "%s", "answers": %s}\n' "$name" "$url" "$answers"
   done <<<"$members" >"$SCRATCH/members"
 }
 

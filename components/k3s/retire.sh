@@ -40,6 +40,16 @@ check_left() {
   [[ $'\n'$members != *$'\n'"$1 "* ]]
 }
 
+# Workers take their control planes from the API's endpoints, where one stays for a while after it has left. An API server
+# that starts leaves itself out for a moment, so a restart in that while could show them only those that are gone.
+check_unlisted() {
+  local listed
+  as_admin --namespace default get endpointslices --field-selector metadata.name=kubernetes --output json >"$SCRATCH/endpoints"
+  listed=$(cat "$SCRATCH/members-before" "$SCRATCH/endpoints" | query retire::among_endpoints "$@")
+  echo "$listed"
+  [[ -z $listed ]]
+}
+
 # The rolling update cannot wait for the reboot of the host that it runs on.
 check_rebooted() {
   local rebooted
@@ -79,11 +89,14 @@ if ((${#names[@]} > 0)); then
   [[ -z $workers ]] || change_retired retired::with_named $workers
   PROGRESS="" count=0
   for name in $workers; do remove "$name"; done
+  cp "$SCRATCH/members" "$SCRATCH/members-before"
   for name in $control_planes; do
     check_quorum
     remove "$name"
     wait_for "$TIMEOUT" "$name has left etcd" k3s check_left "$name"
   done
+  # shellcheck disable=SC2086 # several names
+  [[ -z $control_planes ]] || wait_for "$TIMEOUT" "the retired control planes have left the API's endpoints" k3s check_unlisted $control_planes
 fi
 end_update
 jq -s '{wanted: (.[1].nodes | keys)} + (.[0] | {groups} | map_values(values))' "$SETTINGS" "$INPUT"

@@ -1,6 +1,6 @@
 import { RETIRE } from "../../components/k3s/steps";
 import { bought, GROUP, lease, LOOP, loopSecret, settingsOfLoop, UPDATE } from "./world/autoscaled";
-import { CLUSTER, coordinator, dead, localVolume, node, remember, SILENT, urlOf } from "./world/cluster";
+import { ca, CLUSTER, coordinator, dead, localVolume, node, remember, SILENT, urlOf } from "./world/cluster";
 import { passes, refuses, stopsWithoutAnswer } from "./world/expect";
 import { failure } from "./world/host";
 
@@ -264,6 +264,34 @@ describe("etcd's quorum", () => {
     );
     return refusesUntouched(scenario, "waiting until k3s lists etcd's members");
   });
+});
+
+describe("a retired control plane that is still among the API's endpoints", () => {
+  function listing(...addresses) {
+    const scenario = retiring(["a", "b", "c"], ["a"]);
+    const endpoints = addresses.map((address) => ({ addresses: [address] }));
+    scenario.cluster.endpointslices = [{ metadata: { name: "kubernetes" }, endpoints }];
+    return { ...scenario, harm: () => [] };
+  }
+
+  test.each(["b", "c"])("holds the step up if it is %s", async (name) => {
+    const { stderr } = await refuses(
+      listing("a.test", `${name}.test`).run(),
+      "have left the API's endpoints",
+    );
+    expect(stderr).toContain(`Cause: ${name} is still in the EndpointSlice`);
+  });
+
+  test("is found by its IPv6 address too", async () => {
+    const { run, cluster } = listing("fd00::a", "fd00::b");
+    cluster.hostOf = (name) => `[fd00::${name}]`;
+    cluster.servers["https://[fd00::a]:6443"] = ca("shop");
+    await refuses(run(), "Cause: b is still in the EndpointSlice");
+  });
+
+  test("is not taken for one that stays, or for another's", () => passes(listing("a.test", "bb.test").run()));
+
+  stopsWithoutAnswer(["k3s get endpointslices"], () => listing("a.test"));
 });
 
 test("a coordinator that is rebooting waits until its Node is back", async () => {

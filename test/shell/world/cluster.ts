@@ -76,6 +76,7 @@ export class Cluster {
   poddisruptionbudgets = [];
   pods = [];
   etcdsnapshotfiles = [];
+  endpointslices = [];
   /** Secrets, Leases, Jobs, Events, and the ConfigMaps that are asked for as a list. */
   objects = [];
   validatingadmissionpolicies = [];
@@ -100,6 +101,11 @@ export class Cluster {
 
   node(name) {
     return this.nodes.find(({ metadata }) => metadata.name === name);
+  }
+
+  /** As etcd has it. */
+  hostOf(name) {
+    return `${name}.test`;
   }
 
   note(name, key) {
@@ -258,7 +264,7 @@ export class Cluster {
       const member = (name, at) => ({
         ID: at + 1,
         name: `${name}-0a1b2c3d`,
-        peerURLs: [`https://${name}.test:2380`],
+        peerURLs: [`https://${this.hostOf(name)}:2380`],
       });
       return JSON.stringify({ members: this.members.map(member) });
     }
