@@ -4,6 +4,7 @@
 K3S_STATE=$STATE/k3s
 K3S_DATA=$ROOT/var/lib/rancher/k3s
 K3S_CONFIG=$ROOT/etc/rancher/k3s
+ENTRY=$K3S_CONFIG/config.yaml.d/10-entry.yaml
 DATASTORE=$K3S_DATA/server/db
 # Written before a cluster is bootstrapped, so that an attempt that was cut short is never taken for none.
 BOOTSTRAPPED=$K3S_STATE/founded
@@ -45,6 +46,10 @@ store() {
   write_file 644 "$K3S_STATE/$1" <<<"$2"
   STORED[$1]=$2
 }
+
+# enter_by JSON
+# How k3s first enters its cluster. It is no part of a revision, so no later change restarts the node.
+enter_by() { write_file 600 "$ENTRY" <<<"$1"; }
 
 # Each loop that calls these has a deadline of its own.
 as_admin() { k3s kubectl --kubeconfig "$K3S_CONFIG/k3s.yaml" --request-timeout 30s "$@"; }

@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # Starts the staged revision of k3s on this host, and waits for it.
 
-ENTRY=$K3S_CONFIG/config.yaml.d/10-entry.yaml
 AGENTLESS=$K3S_CONFIG/config.yaml.d/20-restore.yaml
 # While it exists, the files that k3s reads may be those of the proven revision, though another is stored as active.
 ROLLING_BACK=$K3S_STATE/rolling-back

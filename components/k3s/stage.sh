@@ -150,7 +150,3 @@ stage() {
   # A new host has just booted.
   [[ -n ${STORED[ran-version]} ]] || store rebooted "${STORED[reboot-wanted]}"
 }
-
-# enter_by JSON
-# How k3s first enters its cluster. It is no part of a revision, so no later change restarts the node.
-enter_by() { write_file 600 "$ENTRY" <<<"$1"; }
