@@ -85,7 +85,10 @@ export class Stack {
   }
 
   async run(args: readonly string[], options?: RunOptions): Promise<string> {
-    return stdoutOf(await this.attempt(args, options), `pulumi ${args.join(" ")}`);
+    const result = await this.attempt(args, options);
+    // After a failure, Pulumi lists every output as removed, which pushes the diagnostics out of a log's end.
+    const output = result.output.replace(/^Outputs:\n(?: .*\n)*|^.* from \$PATH at .*\n/gm, "");
+    return stdoutOf({ ...result, output }, `pulumi ${args.join(" ")}`);
   }
 
   /** Also saves the kubeconfig, if it is among them. */
