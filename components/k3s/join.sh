@@ -19,6 +19,8 @@ pick_server() {
     if ((STATUS == 0)); then
       entry=$(jq -n --arg server "$server" '{$server}')
       enter_by "$entry"
+      # After a restore, one that was known before may run on other data.
+      rm -f "$KNOWN_SERVERS"
       return
     fi
     show_output

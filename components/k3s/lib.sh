@@ -10,6 +10,8 @@ DATASTORE=$K3S_DATA/server/db
 BOOTSTRAPPED=$K3S_STATE/founded
 # While it exists, k3s does not start: part of the cluster may still run on other data.
 RESTORING=$K3S_STATE/restoring
+# The URLs of the control planes that a worker has known, the latest first.
+KNOWN_SERVERS=$K3S_STATE/known-servers
 # While it exists, it lists the tokens of which etcd's data needs one. before-start.sh tries those that config.yaml lacks in the drop-in.
 TOKEN_UNSETTLED=$K3S_STATE/token-unsettled
 TOKEN_DROP_IN=$K3S_CONFIG/config.yaml.d/15-token.yaml

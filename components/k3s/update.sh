@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# Runs every minute on every node: installs the runtime that publish.sh offers, and keeps the Node's annotations and its bridge true.
+# Runs every minute on every node: keeps a worker's way to the API open, installs the runtime that publish.sh offers,
+# and keeps the Node's annotations and its bridge true.
 # shellcheck source=../host/system.sh
 source "${0%/*}/../host/system.sh"
 # shellcheck source=lib.sh
 source "$HERE/k3s/lib.sh"
 # shellcheck source=pod-range.sh
 source "$HERE/k3s/pod-range.sh"
+# shellcheck source=rejoin.sh
+source "$HERE/k3s/rejoin.sh"
 
 # published CONFIG_MAP TEMPLATE
 published() { as_kubelet --namespace kube-system get configmap "$1" --ignore-not-found --output "jsonpath=$2"; }
@@ -28,6 +31,10 @@ NODE=${NODE_NAME:?}
 open_host
 read_stored
 [[ -n ${STORED[ran-version]} ]] || exit 0
+
+# First, since the rest needs the API. If it cannot tell, the rest may still work.
+attempt rejoin_if_cut_off
+show_output
 
 offered=$(published hetzner-k3s-runtime '{.data.runtime}')
 installed=$(recall "$STATE/runtime")

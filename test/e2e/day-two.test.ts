@@ -32,6 +32,8 @@ describeInLab("day two, with a client that writes and a Deployment behind a budg
   const podNames = async () => (await webPods(cluster.stack)).map(({ metadata }) => metadata.name);
   const cordoned = async () =>
     (await getJson(cluster.stack, "nodes")).items.filter(({ spec }) => spec.unschedulable);
+  const addressOf = (name) => context.lab.onServer(name, `jq -r '."node-ip"' /etc/rancher/k3s/config.yaml`);
+  let founder;
 
   test("the first update has put a snapshot into S3, and the keys are in no plain state", async () => {
     const [a] = await namesIn(context.lab, "a");
@@ -83,6 +85,7 @@ describeInLab("day two, with a client that writes and a Deployment behind a budg
 
   test("three shrink to one, without the founder; the API has a new address, and nothing in the cluster is replaced", async () => {
     const { lab, stack } = { ...context, ...cluster };
+    founder = await addressOf((await namesIn(lab, "a"))[0]);
     const { replaced, created, deleted } = await cluster.up({
       controlPlanes: { b: { ...NEWER, skip: [1] } },
     });
@@ -96,6 +99,23 @@ describeInLab("day two, with a client that writes and a Deployment behind a budg
     expect([...replaced, ...created, ...deleted].filter((name) => /ccm|kubernetes|-w-/.test(name))).toEqual(
       [],
     );
+  });
+
+  test("a worker whose k3s is left with only the deleted founder finds its way back", async () => {
+    const { lab } = context;
+    const [[worker], [left]] = [await namesIn(lab, "w"), await namesIn(lab, "b")];
+    const onWorker = (script) => lab.onServer(worker, script);
+    const file = "/var/lib/rancher/k3s/agent/etc/k3s-agent-load-balancer.json";
+    const getNode = `k3s kubectl --kubeconfig /var/lib/rancher/k3s/agent/kubelet.kubeconfig --request-timeout 3s get node ${worker}`;
+    await onWorker(`systemctl stop hetzner-k3s-update.timer hetzner-k3s-update k3s-agent
+      jq --arg founder "${founder}:6443" '{ServerURL: "https://\\($founder)", ServerAddresses: [$founder]}' -n >${file}
+      jq '{server: .ServerURL}' ${file} >/etc/rancher/k3s/config.yaml.d/10-entry.yaml
+      systemctl start --no-block k3s-agent`);
+    await eventually("k3s's load balancer", () => onWorker("ss -Hltn sport 6444 | grep ."));
+    await expect(onWorker(getNode)).rejects.toThrow();
+    await onWorker("systemctl start --no-block hetzner-k3s-update hetzner-k3s-update.timer");
+    await eventually("the worker", () => onWorker(`systemctl is-active k3s-agent && ${getNode}`));
+    expect(await onWorker(`jq -r .ServerURL ${file}`)).toBe(`https://${await addressOf(left)}:6443`);
   });
 
   test("certificates are renewed, the kubeconfig's too, and no pod moves", async () => {

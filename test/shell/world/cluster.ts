@@ -259,7 +259,13 @@ export class Cluster {
       );
     }
     if (url.endsWith("/healthz")) return "";
-    if (url.endsWith("/cacerts")) return this.servers[url.slice(0, -"/cacerts".length)] ?? REFUSED;
+    if (url.endsWith("/cacerts")) {
+      const answer = this.servers[url.slice(0, -"/cacerts".length)] ?? REFUSED;
+      const verifies = args.includes("--no-insecure") && typeof answer === "string";
+      return verifies && answer.trimEnd() !== this.host.read(after(args, "--cacert"))
+        ? failure("curl: (60) SSL certificate problem: unable to get local issuer certificate", 60)
+        : answer;
+    }
     if (url.endsWith("/db/info")) {
       const member = (name, at) => ({
         ID: at + 1,
