@@ -13,11 +13,16 @@ export interface Member {
   ID: string;
   name?: string;
   peerURLs: string[];
+  clientURLs?: string[];
   isLearner?: boolean;
 }
 
-function call<T>(method: string, body: object = {}): Promise<T> {
-  return requestJson(`${LOCAL_ETCD}/v3/cluster/member/${method}`, { method: "POST", timeout: 5000 }, body);
+function post<T>(url: string, body: object = {}): Promise<T> {
+  return requestJson(url, { method: "POST", timeout: 5000 }, body);
+}
+
+function call<T>(method: string, body?: object): Promise<T> {
+  return post(`${LOCAL_ETCD}/v3/cluster/member/${method}`, body);
 }
 
 export function etcdctl(args: string[], input?: string): Promise<string> {
@@ -28,8 +33,13 @@ export async function members(): Promise<Member[]> {
   return (await call<{ members: Member[] }>("list")).members;
 }
 
-export function removeMember({ ID }: Member): Promise<unknown> {
-  return call("remove", { ID });
+/** A leader first hands over to another voter, as in k3s since September 2025. */
+export async function removeMember({ ID, clientURLs = [] }: Member): Promise<void> {
+  const { leader } = await post<{ leader?: string }>(`${LOCAL_ETCD}/v3/maintenance/status`);
+  const next = (await members()).find((member) => member.ID !== ID && !member.isLearner);
+  if (leader === ID && next)
+    await post(`${clientURLs[0]}/v3/maintenance/transfer-leadership`, { targetID: next.ID });
+  await call("remove", { ID });
 }
 
 export function promoteMember({ ID }: Member): Promise<unknown> {
