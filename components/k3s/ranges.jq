@@ -3,9 +3,11 @@ include "node";
 
 def start: sub("[0-9]+(/24)?$"; "");
 
+def current: first(one | .spec.podCIDRs[]? | select(endswith("/24")));
+
 # Of a Node: the range of the bridge, if both have one and they differ.
 def earlier($bridge):
-  first(one | .spec.podCIDRs[]? | select(endswith("/24")) | start) as $now
+  (current | start) as $now
   | [$bridge[].addr_info[].local | start] | select(index([$now]) == null)[0] // empty;
 
 def pods_in($range):

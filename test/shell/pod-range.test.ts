@@ -20,20 +20,21 @@ async function withBridge(podCIDRs, settings = FLANNEL) {
     pod("new", "10.128.31.2"),
     pod("own", "10.128.3.9", { hostNetwork: true }),
   ];
-  const harm = () => host.calls.flatMap((call) => /delete pod \S+|link delete \S+/.exec(call)?.[0] ?? []);
+  const harm = () =>
+    host.calls.flatMap((call) => /delete pod \S+|route flush .+|link delete \S+/.exec(call)?.[0] ?? []);
   return { host, harm, run: () => join(host, settings) };
 }
 
 const MOVED = ["fd00::/64", "10.128.31.0/24"];
 
-test("a Node with another pod CIDR loses its bridge, and the pods with the earlier addresses", async () => {
+test("a Node with another pod CIDR loses its bridge, the route to that CIDR's last node, and the pods with the earlier addresses", async () => {
   const { host, run, harm } = await withBridge(MOVED);
   await passes(run());
-  expect(harm()).toEqual(["delete pod old", "link delete cni0"]);
+  expect(harm()).toEqual(["delete pod old", "route flush exact 10.128.31.0/24", "link delete cni0"]);
   // Also where no step runs, as when k3s has restarted by itself.
   host.calls = [];
   await passes(host.script("k3s/update.sh", [], { env: { NODE_NAME: "w1" } }));
-  expect(harm()).toEqual(["delete pod old", "link delete cni0"]);
+  expect(harm()).toEqual(["delete pod old", "route flush exact 10.128.31.0/24", "link delete cni0"]);
 });
 
 test.each([
