@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import net from "node:net";
 import { keepReconciling, type Kube } from "../kube";
+import { hostAndPort } from "../../http";
 import { splice } from "../../splice";
 import { DATA, read, write } from "./system";
 
@@ -40,7 +41,7 @@ export class Balancer {
         "GET",
         "/api/v1/namespaces/default/endpoints/kubernetes",
       );
-      const found = subsets?.[0]?.addresses.map(({ ip }) => `${net.isIPv6(ip) ? `[${ip}]` : ip}:6443`) ?? [];
+      const found = subsets?.[0]?.addresses.map(({ ip }) => hostAndPort(ip, 6443)) ?? [];
       if (found.length === 0) return;
       this.addresses = [...new Set([...this.addresses.filter((one) => found.includes(one)), ...found])];
       this.save();
