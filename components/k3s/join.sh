@@ -13,12 +13,11 @@ source "$HERE/k3s/stage.sh"
 source "$HERE/k3s/pod-range.sh"
 
 pick_server() {
-  local server entry
+  local server
   for server in $SERVERS; do
     attempt ca_at "$server"
     if ((STATUS == 0)); then
-      entry=$(jq -n --arg server "$server" '{$server}')
-      enter_by "$entry"
+      enter_at "$server"
       # After a restore, one that was known before may run on other data.
       rm -f "$KNOWN_SERVERS"
       return

@@ -53,6 +53,13 @@ store() {
 # How k3s first enters its cluster. It is no part of a revision, so no later change restarts the node.
 enter_by() { write_file 600 "$ENTRY" <<<"$1"; }
 
+# enter_at URL
+enter_at() {
+  local entry
+  entry=$(jq -n --arg server "$1" '{$server}')
+  enter_by "$entry"
+}
+
 # Each loop that calls these has a deadline of its own.
 as_admin() { k3s kubectl --kubeconfig "$K3S_CONFIG/k3s.yaml" --request-timeout 30s "$@"; }
 as_kubelet() { k3s kubectl --kubeconfig "$K3S_DATA/agent/kubelet.kubeconfig" --request-timeout 10s "$@"; }

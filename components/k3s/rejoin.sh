@@ -21,7 +21,7 @@ first_to_answer() {
 
 # shellcheck disable=SC2086 # several URLs
 rejoin_if_cut_off() {
-  local listed known others server state entry
+  local listed known others server state
   [[ ${STORED[role]} == agent && -e $BALANCER ]] || return 0
   listed=$(jq -nr 'input | "https://\(.ServerAddresses[]?)", .ServerURL // error("it names no server")' "$BALANCER")
   known=$(recall "$KNOWN_SERVERS")
@@ -36,7 +36,6 @@ rejoin_if_cut_off() {
   state=$(unit_state k3s-agent)
   [[ $state != stopped ]] || return 0
   warn "none of the control planes that k3s-agent knows answers, so it is restarted to join the one at $server"
-  entry=$(jq -n --arg server "$server" '{$server}')
-  enter_by "$entry"
+  enter_at "$server"
   systemctl restart --no-block k3s-agent
 }
